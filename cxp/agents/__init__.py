@@ -1,0 +1,1 @@
+"""Register cxp with coding agents, and answer their hooks."""

@@ -1,0 +1,1 @@
+"""Each operation, declared once, for MCP and `cxp call`."""

@@ -1,0 +1,1 @@
+"""What users do. Nothing here prints."""

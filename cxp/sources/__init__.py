@@ -1,0 +1,1 @@
+"""Find and read the transcripts that agents leave on disk."""

@@ -1,0 +1,1 @@
+"""Turn a session into insights."""
