@@ -1,0 +1,51 @@
+"""The built-in summarizer: it picks and tidies what was said. Offline and deterministic."""
+
+from collections.abc import Sequence
+
+from cxp.model import Memory, Session, Summary
+from cxp.summarize.builtin import details, history, overview, signals
+from cxp.summarize.builtin.kinds import classify, kind_of
+from cxp.summarize.builtin.selection import Scored, select
+from cxp.summarize.builtin.titles import best_title, title_of
+
+__all__ = ["NAME", "classify", "summarize", "title_of"]
+
+NAME = "builtin/1"
+
+_SESSION_TAGS = 6
+_TOPICS = 16
+
+
+def summarize(session: Session, start: int = 0, earlier: Sequence[Memory] = ()) -> Summary:
+    """The insights of session.turns[start:], best first.
+
+    `earlier` insights of the same session are not restated, and one that the new turns withdraw
+    is named in `supersedes`.
+    """
+    chosen = select(session.turns, start, earlier)
+    goal = overview.goal(session.turns, start)
+    topics = details.topics([goal, *(c.passage.text for _, c in chosen)], _TOPICS)
+    known = details.known_files(session.turns)
+    insights = tuple(_insight(scored, known, topics, earlier) for scored in chosen)
+    title = overview.session_title(session, start, insights)
+    return Summary(title, insights, goal, topics[:_SESSION_TAGS])
+
+
+def _insight(
+    scored: Scored, known: dict[str, str], topics: Sequence[str], earlier: Sequence[Memory]
+) -> Memory:
+    score, candidate = scored
+    content, kind = candidate.passage.text, kind_of(candidate)
+    title = best_title([sentence.text for sentence in candidate.passage.sentences])[1]
+    first, error = details.error_of(candidate, kind) or (candidate.turn, None)
+    return Memory(
+        type=kind,
+        title=title or title_of(content),
+        content=content,
+        importance=signals.importance(score),
+        tags=details.tags_of(title, content, topics),
+        files=details.files_of(candidate, kind, known),
+        error=error,
+        turns=(first + 1, candidate.turn + 1),
+        supersedes=history.overturned(candidate, earlier),
+    )

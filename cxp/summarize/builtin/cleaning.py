@@ -1,0 +1,73 @@
+"""Keep the statements of a paragraph, and drop the talk around them."""
+
+import re
+
+from cxp.summarize.builtin import language, words
+from cxp.summarize.builtin.language import Sentence
+from cxp.summarize.builtin.words import Cue
+
+_OPENERS = frozenset(words.phrases(words.OPENERS))
+_LEAD_IN = re.compile(
+    r"([^,.:!—–，。：！]{1,30}?) ?(?:[,.:!—–，。：！]{1,3}(?: |$)|[，。：！]| - )"
+)
+_SPEAKER = re.compile(
+    r"(?:(?:Now )?I (?:can )?(?:see|found|noticed|confirmed) that |So (?=the |a |`)"
+    r"|I(?:['’]ve| have)? (?:also |just )?(?=(?:\w{2,20}ed|made|kept|left|set|put|split|\w{0,2}wrote) ))"
+)
+_LAST_CLAUSE = re.compile(r" [—–-] |; |, (?:so|and|but) | and (?=the tests? |all )|，")
+_PREAMBLE = re.compile(r"(?:here(?:['’]s| is| are)|voici)\b", re.IGNORECASE)
+_SYMBOLS = re.compile(r"[{}=|<>$\\\[\]\t@]|::|\d\d:\d\d|\w/\w")
+
+_TALK = frozenset({Cue.NARRATION, Cue.OFFER, Cue.STATUS})
+
+
+def statements(paragraph: str) -> list[Sentence]:
+    """The sentences that state something, without greetings, narration, offers or questions."""
+    found = (_statement(text) for text in language.split_sentences(paragraph))
+    return [sentence for sentence in found if sentence]
+
+
+def without_opener(text: str) -> str:
+    """Cut "Perfect!", "You're right, " and the like from the front."""
+    rest = text
+    for _ in range(4):
+        lead = _LEAD_IN.match(rest)
+        if not lead or lead[1].lower().replace("’", "'") not in _OPENERS:
+            break
+        rest = rest[lead.end() :].lstrip()
+    if speaker := _SPEAKER.match(rest):
+        rest = rest[speaker.end() :]
+    return text if rest == text else language.capitalized(rest)
+
+
+def is_question(text: str) -> bool:
+    return text.rstrip("\"')").endswith(("?", "？"))
+
+
+def is_prose(text: str) -> bool:
+    """False for the lines of logs and code that people paste without a fence."""
+    if language.is_chinese(text):
+        return True
+    visible = language.masked(text)
+    sequence = language.tokens(visible)
+    glue = sum(word in language.STOP for word in sequence)
+    return glue * 7 >= len(sequence) > 0 and len(_SYMBOLS.findall(visible)) * 5 <= len(sequence)
+
+
+def _statement(text: str) -> Sentence | None:
+    text = without_opener(text)
+    if not text or is_question(text) or _PREAMBLE.match(text):
+        return None
+    sentence = language.sentence(text)
+    if not sentence.cues & _TALK:
+        return sentence if sentence.terms else None
+    return _before_the_talk(text)
+
+
+def _before_the_talk(text: str) -> Sentence | None:
+    """Save the first half of "The cache is never cleared, so let me fix that"."""
+    joints = list(_LAST_CLAUSE.finditer(language.masked(text)))
+    if not joints:
+        return None
+    head = language.sentence(text[: joints[-1].start()].rstrip(",") + ".")
+    return head if len(head.terms) >= 3 and not head.cues & _TALK else None

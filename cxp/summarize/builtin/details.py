@@ -1,0 +1,93 @@
+"""The files, the error and the tags that go with an insight."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from cxp.model import Turn
+from cxp.summarize.builtin import language, words
+from cxp.summarize.builtin.candidates import Candidate
+from cxp.summarize.builtin.words import Cue
+from cxp.summarize.errors import named_error
+
+_MOST_FILES = 5
+_FEW_FILES = 3  # if more were edited, which of them an insight is about is anyone's guess
+
+_PATH = re.compile(r"[A-Za-z0-9_.~@:/\\-]+")
+_OUTSIDE = re.compile(r"[/\\~@-]|\.\.|\w+:")
+_SPAN = re.compile(r"`([^`\n]{12,200})`")
+_EXTENSIONS = frozenset(words.EXTENSIONS.split())
+_DULL = language.STOP | frozenset(words.COMMON.split())
+
+
+def known_files(turns: Sequence[Turn]) -> dict[str, str]:
+    """The project's files that the session touched, by path and by name where that is unique."""
+    paths = dict.fromkeys(p for turn in turns for p in turn.files if not _OUTSIDE.match(p))
+    names = Counter(_name(path) for path in paths)
+    return {_name(p): p for p in paths if names[_name(p)] == 1} | {p: p for p in paths}
+
+
+def files_of(candidate: Candidate, kind: str, known: dict[str, str]) -> tuple[str, ...]:
+    """The files that it names; if none, the few that were edited because of it."""
+    text = f"{candidate.passage.heading} {candidate.passage.text}"
+    mentions = (word.rstrip(".:").removeprefix("./") for word in _PATH.findall(text))
+    found = [known.get(word, word) for word in mentions if word in known or _is_path(word)]
+    edited = [path for path in candidate.exchange.files if path in known]
+    if not found and len(edited) <= _FEW_FILES and kind not in ("convention", "learning"):
+        found = edited
+    return tuple(dict.fromkeys(found))[:_MOST_FILES]
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _is_path(word: str) -> bool:
+    stem, _, extension = _name(word).rpartition(".")
+    return "/" in word and bool(stem) and extension in _EXTENSIONS and not _OUTSIDE.match(word)
+
+
+def error_of(candidate: Candidate, kind: str) -> tuple[int, str] | None:
+    """The error message that an insight explains, and the turn where it was seen."""
+    exchange = candidate.exchange
+    for span in _SPAN.findall(candidate.passage.text):
+        if " " in span and named_error(span):
+            return candidate.turn, span
+    seen = (exchange.first, exchange.pasted) if exchange.pasted else exchange.repaired
+    if not seen or kind not in ("bug", "fix", "gotcha") or seen[0] > candidate.turn:
+        return None
+    related = len(candidate.terms & language.terms(seen[1])) >= 2
+    leads = candidate.place == 0 and (
+        candidate.voice == "answer" or Cue.DIAGNOSIS in candidate.cues
+    )
+    return seen if related or leads else None
+
+
+def topics(texts: Iterable[str], count: int) -> tuple[str, ...]:
+    """The words that most of the texts share."""
+    found = Counter(chain.from_iterable(dict.fromkeys(_topic_words(text)) for text in texts))
+    chosen: dict[str, str] = {}
+    for word, times in found.most_common():
+        if times >= 2:
+            chosen.setdefault(language.stem(word), word)
+    return tuple(chosen.values())[:count]
+
+
+def tags_of(title: str, text: str, shared: Sequence[str]) -> tuple[str, ...]:
+    """The session's topics that the insight is about, those in its title first."""
+    found = dict.fromkeys(map(language.stem, _topic_words(f"{title} {text}")))
+    by_stem = {language.stem(topic): topic for topic in shared}
+    return tuple(by_stem[stem] for stem in found if stem in by_stem)[:4]
+
+
+def _topic_words(text: str) -> list[str]:
+    return [
+        word
+        for word in language.tokens(text)
+        if 3 <= len(word) <= 24
+        and word[0].isalpha()
+        and word not in _DULL
+        and not word.endswith(("ed", "ly"))
+        and "'" not in word
+    ]

@@ -1,0 +1,79 @@
+"""Split a session into exchanges: what the user said, and all that followed before they spoke again."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from cxp.model import Turn
+from cxp.summarize.builtin import language
+from cxp.summarize.builtin.cleaning import is_prose
+from cxp.summarize.builtin.words import Cue
+from cxp.summarize.errors import named_error
+
+# A reaction is in the first words of a message; the rest is often a paste.
+_REACTION = 300
+
+
+class Exchange(Struct, frozen=True):
+    """Positions count from 0 in the session's turns."""
+
+    first: int
+    end: int  # one past the last turn
+    request: str
+    asked: frozenset[Cue]  # the cues of the request
+    reaction: frozenset[Cue]  # the cues of the next request
+    answer: int | None  # the assistant's last message
+    files: tuple[str, ...]  # edited
+    pasted: str | None  # an error message in the request
+    repaired: tuple[int, str] | None  # a command that failed, and passed after an edit
+    recalled: bool
+
+
+def exchanges(turns: Sequence[Turn]) -> list[Exchange]:
+    starts = [at for at, turn in enumerate(turns) if at == 0 or turn.role == "user"]
+    return [
+        _exchange(turns, *span) for span in zip(starts, [*starts[1:], len(turns)], strict=False)
+    ]
+
+
+def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
+    own = turns[first:end]
+    request = own[0].text if own[0].role == "user" else ""
+    spoken = [at for at in range(first, end) if turns[at].role == "assistant"]
+    # A short sign-off, or a note that a commit was made, may follow the real answer.
+    answers = [at for at in spoken[-2:] if language.width(turns[at].text) >= 80] or spoken
+    edited = (
+        path for turn in own if turn.kind == "edit" and not turn.failed for path in turn.files
+    )
+    return Exchange(
+        first=first,
+        end=end,
+        request=request,
+        asked=language.cues(request[:_REACTION]),
+        reaction=language.cues(turns[end].text[:_REACTION] if end < len(turns) else ""),
+        answer=answers[-1] if answers else None,
+        files=tuple(dict.fromkeys(edited)),
+        pasted=_pasted(request) if own[0].kind != "plan" else None,
+        repaired=_repaired(turns, first, end),
+        recalled=any(turn.kind == "recall" for turn in own),
+    )
+
+
+def _pasted(request: str) -> str | None:
+    line = named_error(request)
+    return None if line and len(line) > 120 and is_prose(line) else line
+
+
+def _repaired(turns: Sequence[Turn], first: int, end: int) -> tuple[int, str] | None:
+    """The failure that the work set out to mend. Later ones are the agent's own slips."""
+    failure, edited = None, False
+    for at in range(first, end):
+        turn = turns[at]
+        if turn.kind == "edit":
+            edited = True
+        elif turn.kind == "run" and turn.failed and not edited:
+            error = named_error(turn.text)
+            failure = (at, error) if error else failure
+        elif turn.kind == "run" and not turn.failed and edited:
+            return failure
+    return None

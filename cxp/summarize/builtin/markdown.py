@@ -1,0 +1,82 @@
+"""Read a message as blocks: headings, paragraphs, list items and code."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal["heading", "paragraph", "item", "subitem", "code", "other"]
+
+# No prose has lines as long as this; cutting them bounds the work of every pattern.
+_LONGEST_LINE = 3000
+
+_HEADING = re.compile(r"#{1,6} +(.+)|\*\*([^*]{1,100})\*\*:?$")
+_ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?:\[[ x]\] +)?")
+_NUMBERED = re.compile(r"^(?:(?:step|fix|bug|issue|phase|part) #?)?\d{1,2}[.:)] +", re.IGNORECASE)
+_LINK = re.compile(r"!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,400}\)")
+# Line numbers are out of date after the next edit.
+_LINE_NUMBER = re.compile(
+    r" ?\((?:around |at |~)?(?:lines?|L) ?~?\d[\d\s,~–-]{0,30}\)|(?:,| at| on) lines? ~?\d[\d–-]{0,12}"
+    r"|(?<=\.[a-z]{2}):\d[\d–-]{0,12}|(?<=\.[a-z]{3}):\d[\d–-]{0,12}|(?<=\.swift):\d[\d–-]{0,12}"
+)
+_EMPHASIS = re.compile(r"(`[^`\n]{1,300}`)|\*\*|(?<![\w*])\*(\w[^*\n]{0,80}\w)\*(?![\w*])")
+_PICTURE = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
+
+
+class Block(Struct, frozen=True):
+    kind: Kind
+    text: str
+
+
+def plain(text: str) -> str:
+    """One line without emphasis, links, emoji or line numbers. Code spans stay."""
+    text = _LINE_NUMBER.sub("", _LINK.sub(r"\1", text))
+    if "*" in text:
+        text = _EMPHASIS.sub(lambda match: match[1] or match[2] or "", text)
+    return _NUMBERED.sub("", " ".join(_PICTURE.sub("", text).split()))
+
+
+def blocks(message: str) -> Iterator[Block]:
+    lines = iter(message.splitlines())
+    wrapped: list[str] = []
+    kind: Kind = "paragraph"
+    for line in lines:
+        text = line.strip()
+        if wrapped and _continues(wrapped[-1], text):
+            wrapped.append(text)
+            continue
+        if wrapped:
+            yield _block(kind, " ".join(wrapped))
+            wrapped = []
+        if text.startswith(("```", "~~~")):
+            yield Block("code", _fenced(lines, text[:3], line.index(text[0])))
+        elif text.startswith(("|", ">", "---", "===", "<")):
+            yield Block("other", "")
+        elif heading := _HEADING.match(text):
+            yield _block("heading", heading[1] or heading[2])
+        elif item := _ITEM.match(text):
+            kind, wrapped = "subitem" if line[:2].isspace() else "item", [text[item.end() :]]
+        elif text:
+            kind, wrapped = "subitem" if line[:3].isspace() else "paragraph", [text]
+    if wrapped:
+        yield _block(kind, " ".join(wrapped))
+
+
+def _block(kind: Kind, text: str) -> Block:
+    return Block(kind, plain(text)) if len(text) <= _LONGEST_LINE else Block("other", "")
+
+
+def _continues(previous: str, line: str) -> bool:
+    """Whether a line carries on a sentence that was wrapped by hand."""
+    unfinished = previous[-1:].isalpha() or previous.endswith((",", "`"))
+    return 55 <= len(previous) <= 125 and unfinished and line[:1].islower()
+
+
+def _fenced(lines: Iterator[str], fence: str, indent: int) -> str:
+    code = []
+    for line in lines:
+        if line.strip().startswith(fence):
+            break
+        code.append(line[indent:] if line[:indent].isspace() else line)
+    return "\n".join(code).strip("\n")

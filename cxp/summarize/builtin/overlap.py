@@ -1,0 +1,26 @@
+"""Find which of many texts say much the same as another, in bounded time for each."""
+
+from collections import Counter, defaultdict, deque
+
+_REMEMBERED = 24  # texts for each term; a term that is in more of them tells little
+
+
+class Texts:
+    """A growing list of texts, each given as its terms."""
+
+    def __init__(self) -> None:
+        self.sizes: list[int] = []
+        self._holders: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
+
+    def add(self, terms: frozenset[str]) -> None:
+        for term in terms:
+            self._holders[term].append(len(self.sizes))
+        self.sizes.append(len(terms))
+
+    def shared(self, terms: frozenset[str]) -> Counter[int]:
+        """How many of the terms each text has, by the text's position."""
+        return Counter([text for term in terms for text in self._holders.get(term, ())])
+
+    def covers(self, terms: frozenset[str]) -> float:
+        """The largest share of the terms that any one text has."""
+        return max(self.shared(terms).values(), default=0) / max(len(terms), 1)

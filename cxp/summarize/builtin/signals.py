@@ -1,0 +1,112 @@
+"""How much a passage is worth keeping: a sum of named signals."""
+
+from collections.abc import Callable
+
+from cxp.summarize.builtin import language
+from cxp.summarize.builtin.candidates import Candidate, Voice
+from cxp.summarize.builtin.words import Cue
+
+# A passage under this is not kept, however much room there is.
+FLOOR = 2.0
+
+VOICES: dict[Voice, float] = {
+    "rule": 6.0,  # nothing in the code tells the next agent about it
+    "wish": 1.0,
+    "answer": 1.0,  # the considered result of the work
+    "brief": 0.5,
+    "aside": 0.0,
+    "report": -2.0,  # a survey; what matters in it, the parent repeats
+}
+
+CUES: dict[Cue, float] = {
+    Cue.DIAGNOSIS: 1.0,
+    Cue.REASON: 1.0,  # the reason is what the code cannot tell
+    Cue.CONTRAST: 0.7,  # what one would expect, against what is so
+    Cue.LIMIT: 0.7,
+    Cue.FAULT: 0.7,
+    Cue.REMEDY: 0.5,
+    Cue.CHANGED: 0.5,
+    Cue.CHOICE: 1.0,
+    Cue.ALTERNATIVE: 0.3,
+    Cue.TRAP: 0.5,
+    Cue.RULE: 1.0,
+    Cue.HEDGE: -1.0,
+    Cue.BACKWARD: -0.7,  # points at text that the reader will not have
+    Cue.PERSONAL: -0.5,  # about the conversation more than about the project
+}
+
+
+def _leads_the_answer(c: Candidate) -> bool:
+    return c.voice == "answer" and c.place == 0
+
+
+def _comes_late(c: Candidate) -> bool:
+    return c.place >= 4
+
+
+def _explains_an_error(c: Candidate) -> bool:
+    error = c.exchange.pasted or c.exchange.repaired
+    return bool(error and c.cues & {Cue.DIAGNOSIS, Cue.REASON, Cue.REMEDY})
+
+
+def _names_code(c: Candidate) -> bool:
+    return language.names_code(c.passage.text)
+
+
+def _dangles(c: Candidate) -> bool:
+    return c.passage.dangles
+
+
+def _is_a_bare_list(c: Candidate) -> bool:
+    return c.passage.text.startswith("- ")
+
+
+def _reports_an_edit(c: Candidate) -> bool:
+    return Cue.CHANGE in c.passage.sentences[0].cues
+
+
+def _is_about_tests_or_docs(c: Candidate) -> bool:
+    return Cue.TESTING in c.passage.sentences[0].cues and Cue.FAULT not in c.cues
+
+
+def _was_only_proposed(c: Candidate) -> bool:
+    return Cue.PROPOSAL in c.cues and Cue.APPROVAL not in c.exchange.reaction
+
+
+def _is_slight(c: Candidate) -> bool:
+    return len(c.terms) < 7
+
+
+def _is_full(c: Candidate) -> bool:
+    return language.width(c.passage.text) >= 200
+
+
+SHAPES: dict[Callable[[Candidate], bool], float] = {
+    _leads_the_answer: 0.8,
+    _comes_late: -0.5,
+    _explains_an_error: 0.8,
+    _names_code: 0.5,
+    _is_full: 0.5,
+    _is_slight: -1.5,
+    _dangles: -2.0,
+    _is_a_bare_list: -1.0,
+    _reports_an_edit: -0.7,
+    _is_about_tests_or_docs: -0.7,
+    _was_only_proposed: -1.0,
+}
+
+_RESTATED = 0.5  # for each repeat, up to three: what matters gets said again
+
+
+def worth(candidate: Candidate, restated: int) -> float:
+    return (
+        VOICES[candidate.voice]
+        + sum(weight for cue, weight in CUES.items() if cue in candidate.cues)
+        + sum(weight for holds, weight in SHAPES.items() if holds(candidate))
+        + _RESTATED * min(restated, 3)
+    )
+
+
+def importance(score: float) -> int:
+    """From 3 to 9. The ends of the scale are left for people to give."""
+    return max(3, min(9, round(1.5 + score * 0.85)))
