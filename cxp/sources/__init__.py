@@ -1,1 +1,81 @@
-"""Find and read the transcripts that agents leave on disk."""
+"""Find and read the transcripts of coding agents. Nothing here writes, prints or redacts."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from cxp.model import BadInput, Bookmark, Problem
+from cxp.sources.common.contract import Reading, Scan, StaleBookmark, Transcript, Unreadable, why
+from cxp.sources.registry import AGENTS, Agent
+
+__all__ = [
+    "AGENTS",
+    "Agent",
+    "Reading",
+    "Transcript",
+    "directory_of",
+    "discover",
+    "locations",
+    "read",
+    "retention_days",
+    "transcripts_in",
+]
+
+
+def locations(agent: str) -> list[Path]:
+    """The places where `discover` looks on this machine, whether or not they exist."""
+    return _agent(agent).reader.locations()
+
+
+def retention_days(agent: str) -> int | None:
+    """After how many days the agent deletes a session, by its settings; None if it never does."""
+    entry = _agent(agent)
+    return entry.reader.retention(entry.retention_days) if entry.retention_days else None
+
+
+def discover(
+    agents: Collection[str] = (), roots: Sequence[Path] = ()
+) -> Iterator[Transcript | Problem]:
+    """Every conversation on this machine, once. `roots` are project folders to look in as well."""
+    for name, entry in [(name, _agent(name)) for name in dict.fromkeys(agents or AGENTS)]:
+        try:
+            yield from entry.reader.find(roots)
+        except Exception as error:  # one agent's damaged folder must not hide the others
+            yield Problem(str(getattr(error, "filename", None) or name), why(error), fatal=True)
+
+
+def transcripts_in(path: Path, agent: str | None = None) -> Iterator[Transcript | Problem]:
+    """The transcripts in a file or folder that the user named, told apart by their content."""
+    from cxp.sources import named
+
+    if agent:
+        _agent(agent)
+    path = Path(os.path.abspath(path))
+    return named.in_folder(path, agent) if os.path.isdir(path) else named.in_file(path, agent)
+
+
+def directory_of(transcript: Transcript, known: Sequence[Path]) -> str | None:
+    """The working directory, or None. A slug or hash is resolved against the `known` folders."""
+    try:
+        return AGENTS[transcript.agent].reader.directory(Scan(transcript), known) or None
+    except Exception:  # `read` reports what is wrong with the file
+        return None
+
+
+def read(transcript: Transcript, since: Bookmark | None = None) -> Reading:
+    """The sessions that have any turns, and what was skipped. Bad content never raises."""
+    scan = Scan(transcript, since)
+    try:
+        sessions = tuple(s for s in AGENTS[transcript.agent].reader.read(scan) if s.turns)
+        if not sessions and scan.understood_nothing():
+            raise Unreadable(f"nothing in it was understood as {AGENTS[transcript.agent].label}")
+    except Exception as error:  # one bad transcript costs one transcript
+        failure = Problem(transcript.path, why(error), fatal=True)
+        return Reading((), (*scan.problems(), failure), stale=isinstance(error, StaleBookmark))
+    return Reading(sessions, scan.problems())
+
+
+def _agent(name: str) -> Agent:
+    if name not in AGENTS:
+        raise BadInput(f'unknown agent "{name}"; choose from {", ".join(AGENTS)}')
+    return AGENTS[name]

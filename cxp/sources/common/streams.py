@@ -1,0 +1,153 @@
+"""Read lines, JSON lines and JSON documents, however they were encoded."""
+
+import codecs
+import io
+from collections.abc import Generator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import msgspec
+
+from cxp.sources.common.contract import (
+    BAD_LINE,
+    BAD_SHAPE,
+    HALF_LINE,
+    Scan,
+    StaleBookmark,
+    Unreadable,
+)
+from cxp.sources.common.values import JSON_ERRORS, Json, loads, mended
+
+T = TypeVar("T")
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+BUFFER = 1 << 17
+OBJECT = msgspec.json.Decoder(dict[str, Any])
+
+
+class _Utf8(io.RawIOBase):
+    """A text stream as UTF-8 bytes."""
+
+    def __init__(self, text: IO[str]) -> None:
+        self.text = text
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.text.read(len(buffer) // 4).encode()
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _utf16(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    zeros = [byte == 0 for byte in head]
+    if zeros == [False, True, False, True]:
+        return "utf-16-le"
+    return "utf-16-be" if zeros == [True, False, True, False] else None
+
+
+@contextmanager
+def opened(path: Path) -> Generator[IO[bytes], None, None]:
+    """The file as UTF-8 without a BOM. It is seekable only if that is how it is stored."""
+    with path.open("rb", buffering=BUFFER) as file:
+        head = file.read(4)
+        file.seek(3 if head.startswith(codecs.BOM_UTF8) else 0)
+        if head == ZSTD_MAGIC:
+            import zstandard
+
+            plain: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            try:
+                yield io.BufferedReader(plain, BUFFER)
+            except zstandard.ZstdError as error:
+                raise Unreadable("its zstd compression is damaged") from error
+        elif encoding := _utf16(head):
+            with io.TextIOWrapper(file, encoding, errors="replace", newline="") as text:
+                yield io.BufferedReader(_Utf8(text), BUFFER)
+        else:
+            yield file
+
+
+def text_lines(path: Path) -> Generator[str, None, None]:
+    """Lines without their endings. Only a newline ends one: U+2028 does not."""
+    with opened(path) as file:
+        for line in file:
+            yield line.decode("utf-8", "replace").rstrip("\r\n")
+
+
+def typed_records(scan: Scan, decoder: msgspec.json.Decoder[T]) -> Generator[T, None, None]:
+    """The JSON lines from the bookmark on. The scan tracks the place and counts bad lines."""
+    with opened(scan.path) as file:
+        if scan.since:
+            _seek(file, scan.since.offset)
+        offset = file.tell() if file.seekable() else None
+        for number, line in enumerate(file, 1):
+            scan.line = None if scan.since else number
+            scan.offset = offset
+            if offset is not None:
+                offset += len(line)
+            try:
+                record: T | None = decoder.decode(line)
+            except JSON_ERRORS:
+                record = _retry(scan, decoder, line)
+            if record is not None:
+                scan.records += 1
+                yield record
+
+
+def records(scan: Scan) -> Generator[Json, None, None]:
+    return typed_records(scan, OBJECT)
+
+
+def _seek(file: IO[bytes], offset: int) -> None:
+    if not file.seekable():
+        raise StaleBookmark
+    if offset > file.tell():
+        file.seek(offset - 1)
+        if file.read(1) != b"\n":
+            raise StaleBookmark
+
+
+def _retry(scan: Scan, decoder: msgspec.json.Decoder[T], line: bytes) -> T | None:
+    if line.isspace():
+        return None
+    try:
+        return decoder.decode(mended(line))
+    except msgspec.ValidationError:
+        scan.skip(BAD_SHAPE)
+    except JSON_ERRORS:
+        scan.skip(HALF_LINE if line[:1] == b"{" and line[-1:] != b"\n" else BAD_LINE)
+    return None
+
+
+def document(path: Path) -> Any:
+    with opened(path) as file:
+        data = file.read()
+    try:
+        return loads(data)
+    except JSON_ERRORS as error:
+        cause = "not valid JSON (it may be half written)" if data.strip() else "the file is empty"
+        raise Unreadable(cause) from error
+
+
+def sidecar(path: Path) -> Any:
+    """A JSON file that only adds to a transcript, or None if it is missing or damaged."""
+    try:
+        return document(path)
+    except (OSError, Unreadable):
+        return None
+
+
+def json_values(scan: Scan) -> list[Any]:
+    """The one value of a JSON document or the objects of JSON lines, whichever the file holds."""
+    try:
+        whole = document(scan.path)
+    except Unreadable:
+        with opened(scan.path) as file:
+            if file.readline(64).strip() in (b"{", b"["):
+                raise
+        return list(records(scan))
+    scan.records += 1
+    return [whole]

@@ -1,0 +1,154 @@
+"""Build a session's turns. Readers say what happened; which of it is kept is decided here."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Raw
+
+from cxp.model import RECALL_MARK, Bookmark, Role, Session, Turn, TurnKind
+from cxp.sources.common.contract import Scan
+from cxp.sources.common.folders import path_of
+from cxp.sources.common.noise import split_spans
+from cxp.sources.common.tools import Call, describe
+from cxp.sources.common.values import clean, moment, text_of
+
+MARK_BYTES = RECALL_MARK.encode()
+LONGEST_OUTPUT = 1 << 20
+UNKNOWN_CALL = Call("")
+COLOURS = r"\x1b\[[0-9;?]*[A-Za-z]"
+
+
+class Talk:
+    """Turns in the order they happened. Each takes the time and id last given to `at`."""
+
+    def __init__(self, scan: Scan, *, subagent: bool = False) -> None:
+        self.scan = scan
+        self.subagent = subagent
+        self.turns: list[Turn] = []
+        self.calls: dict[str, Call] = {}  # that wait for their results
+        self.bookmark: Bookmark | None = None
+        self.stamp: object = None
+        self.id = ""
+
+    def at(self, stamp: object, id: object = "") -> None:
+        self.stamp = stamp
+        self.id = id if isinstance(id, str) else ""
+
+    def place(self) -> Bookmark | None:
+        """The start of the current line, if reading could go on from there."""
+        before = self.scan.since.turns if self.scan.since else 0
+        offset = self.scan.offset
+        return None if offset is None else Bookmark(offset, before + len(self.turns))
+
+    def typed(self, text: str, tags: tuple[str, ...] = ()) -> str:
+        """The text without the elements that the agent injected."""
+        text, spans = split_spans(text, tags)
+        for span in spans:
+            self.injected(span)
+        return text.strip()
+
+    def injected(self, text: str) -> None:
+        """Context that nobody said. It is kept only if it came from cxp."""
+        if RECALL_MARK in text:
+            self._say("tool", text, "recall")
+
+    def user(self, text: str, kind: TurnKind = "speech") -> bool:
+        """Whether this made a turn. A subagent's "user" is its parent, so there it never does."""
+        return not self.subagent and self._say("user", text, kind)
+
+    def assistant(self, text: str) -> bool:
+        return self._say("assistant", text, "speech")
+
+    def report(self, text: str) -> None:
+        self._say("tool", text, "report")
+
+    def edit(self, files: Iterable[str]) -> None:
+        if paths := tuple(dict.fromkeys(clean(path_of(file)) for file in files if file)):
+            self.turns.append(Turn("tool", "", moment(self.stamp), "edit", files=paths, id=self.id))
+
+    def call(self, id: str, name: str, arguments: Any) -> None:
+        self.calls[id] = describe(name, arguments)
+
+    def result(self, id: str, output: Any, *, failed: bool = False) -> None:
+        self.finish(self.calls.pop(id, UNKNOWN_CALL), output, failed=failed)
+
+    def tool(self, name: str, arguments: Any, output: Any = "", *, failed: bool = False) -> None:
+        """A call and its result at once."""
+        self.finish(describe(name, arguments), output, failed=failed)
+
+    def error(self, message: str) -> None:
+        self.finish(UNKNOWN_CALL, message, failed=True)
+
+    def finish(self, call: Call, output: Any, *, failed: bool = False) -> None:
+        """`output` is text or content blocks; if it is Raw, it is decoded only when it is kept."""
+        if call.purpose == "edit" and not failed:
+            self.edit(call.files)
+        elif call.purpose == "recall" or _has_mark(output):
+            self._say("tool", text_of(output), "recall")
+        elif call.purpose == "run":
+            text = _output(text_of(output)) if failed else ""
+            time, command = moment(self.stamp), clean(call.command)
+            self.turns.append(Turn("tool", text, time, "run", command, failed=failed, id=self.id))
+        elif failed:
+            if text := _output(text_of(output)):
+                time = moment(self.stamp)
+                self.turns.append(Turn("tool", text, time, "error", failed=True, id=self.id))
+        elif call.purpose == "report":
+            self.report(text_of(output))
+
+    def session(
+        self,
+        id: str,
+        *,
+        project: str | None = None,
+        title: str | None = None,
+        started: object = None,
+        branch: str | None = None,
+        commit: str | None = None,
+        remote: str | None = None,
+    ) -> Session:
+        first = next((turn.time for turn in self.turns if turn.time), None)
+        return Session(
+            id=clean(id),
+            agent=self.scan.transcript.agent,
+            turns=tuple(self.turns),
+            project=_optional(project),
+            title=_optional(title),
+            subagent=self.subagent,
+            started=moment(started) or first or moment(self.scan.transcript.modified),
+            branch=_optional(branch),
+            commit=_optional(commit),
+            remote=_optional(remote and re.sub(r"^(https?://)[^/]*@", r"\1", remote)),
+            bookmark=self.bookmark,
+        )
+
+    def _say(self, role: Role, text: str, kind: TurnKind) -> bool:
+        text = _tidy(text)
+        if text:
+            self.turns.append(Turn(role, text, moment(self.stamp), kind, id=self.id))
+        return bool(text)
+
+
+def _optional(text: str | None) -> str | None:
+    return clean(text or "") or None
+
+
+def _tidy(text: str) -> str:
+    text = clean(text).strip()
+    return text.replace("\r\n", "\n") if "\r" in text else text
+
+
+def _has_mark(output: Any) -> bool:
+    if isinstance(output, Raw):
+        return MARK_BYTES in bytes(output)
+    return RECALL_MARK in text_of(output)
+
+
+def _output(text: str) -> str:
+    """Huge output keeps only whole lines, so that redaction never meets half a token."""
+    if len(text) > LONGEST_OUTPUT:
+        head = text[: LONGEST_OUTPUT // 4].rpartition("\n")[0]
+        tail = text[-LONGEST_OUTPUT // 4 :].partition("\n")[2]
+        text = f"{head}\n[{len(text) - len(head) - len(tail)} characters left out]\n{tail}"
+    return _tidy(re.sub(COLOURS, "", text))

@@ -1,0 +1,109 @@
+"""What a tool call did. Agents borrow each other's tool names, so one table serves them all."""
+
+import re
+import shlex
+from functools import lru_cache
+from typing import Any, Literal
+
+from msgspec import Raw, Struct
+
+from cxp.sources.common.folders import path_of
+from cxp.sources.common.values import dig, mapping, objects, parsed, string, strings
+
+Purpose = Literal["run", "edit", "report", "recall", "plan", "other"]
+
+# Lower case, without underscores.
+NAMES: dict[Purpose, str] = {
+    "run": """bash shell powershell execcommand shellcommand localshell container.exec executebash
+        executecmd executecommand runcommand runcommands runinterminal runshellcommand
+        runterminalcmd runterminalcommand runterminalcommandv2""",
+    "edit": """edit editor multiedit write create delete patch replace applydiff applypatch
+        createfile deletefile editfile editfilev2 editnotebook notebookedit fswrite insertcontent
+        inserteditintofile multireplacestringinfile replaceinfile replacestringinfile searchreplace
+        searchandreplace strreplace writefile writetofile""",
+    "report": """agent task taskv2 subagent delegatetoagent invokeagent readagent runsubagent
+        usesubagent""",
+    "plan": "exitplanmode createplan",
+}
+CXP_TOOLS = """(fetch|get)_project_context search_context list_context_projects chatlog_search
+    memory_(recall|write|search|get|update|supersede|list|history|grade|flag|delete)
+    files_(add|search|stats) file_context session_handoff m3_(call|index) add_documents
+    solucortex_(recall|search|remember|list_memories) (add|search)_memory add_memories_batch"""
+PATH_KEYS = (
+    "file_path",
+    "filePath",
+    "path",
+    "notebook_path",
+    "target_file",
+    "target_notebook",
+    "relativeWorkspacePath",
+)
+PATCH_HEADER = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$"
+RUNS_CXP = (
+    r"(?m)(?:^|[;&|(])\s*(?:\w+=\S*\s+)*"
+    r"(?:(?:uvx|(?:uv|pipx|poetry) run|\S*python[\d.]* -m)\s+(?:--from \S+\s+)?)?"
+    r"""(?:"[^"\n]*[/\\]|'[^'\n]*[/\\]|[^\s;&|(=]*[/\\])?(?:cxp|contextpool)(?:\.exe)?["']?(?:\s|$)"""
+)
+
+
+class Call(Struct, frozen=True, gc=False):
+    """As much of a tool call as its turn will need."""
+
+    name: str
+    purpose: Purpose = "other"
+    command: str = ""
+    files: tuple[str, ...] = ()
+    plan: str = ""
+
+
+@lru_cache(maxsize=1024)
+def purpose_of(name: str) -> Purpose:
+    lower = name.lower()
+    ours = rf"(^|[^a-z])((cxp|context[-_]?pool)[^a-z]|({'|'.join(CXP_TOOLS.split())})$)"
+    if re.search(ours, lower):
+        return "recall"
+    bare = lower.replace("_", "")
+    return next((purpose for purpose, names in NAMES.items() if bare in names.split()), "other")
+
+
+def describe(name: str, arguments: Any) -> Call:
+    """`arguments` is an object, JSON text or plain text; it is decoded only if it matters."""
+    purpose = purpose_of(name)
+    if purpose not in ("run", "edit", "plan"):
+        return Call(name, purpose)
+    if isinstance(arguments, Raw):
+        arguments = parsed(arguments)
+    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
+        arguments = mapping(parsed(arguments)) or arguments
+    if purpose == "plan":
+        return Call(name, purpose, plan=string(arguments, "plan"))
+    if purpose == "edit":
+        return Call(name, purpose, files=_edited(arguments))
+    command = _command(arguments)
+    if "*** Begin Patch" in command and "apply_patch" in command.partition("\n")[0]:
+        return Call(name, "edit", files=_edited(command))
+    ours = ("cxp" in command or "contextpool" in command) and re.search(RUNS_CXP, command)
+    return Call(name, "recall" if ours else "run", command)
+
+
+def _command(arguments: Any) -> str:
+    if isinstance(arguments, str):
+        return arguments
+    value = dig(arguments, "command") or dig(arguments, "cmd")
+    if isinstance(value, str):
+        return value
+    words = strings(value)
+    if len(words) >= 3 and words[-2].lower() in ("-c", "-lc", "-command", "/c"):
+        return words[-1]
+    if words[:1] == ["apply_patch"]:
+        return "\n".join(words)
+    return shlex.join(words) or "\n".join(strings(arguments, "commands"))
+
+
+def _edited(arguments: Any) -> tuple[str, ...]:
+    edits = [arguments, *objects(arguments, "replacements")]
+    paths = [path for edit in edits for key in PATH_KEYS if (path := string(edit, key))]
+    if not paths:
+        texts = [string(arguments), *map(string, mapping(arguments).values())]
+        paths = re.findall(PATCH_HEADER, "\n".join(texts))
+    return tuple(dict.fromkeys(map(path_of, paths)))

@@ -1,0 +1,90 @@
+"""Files and folders that the user named: which of them are transcripts, and whose."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from cxp.model import Problem
+from cxp.sources.common.contract import Found, Sample, Unreadable, why
+from cxp.sources.common.files import stamped
+from cxp.sources.common.sample import samples
+from cxp.sources.registry import AGENTS
+
+SUFFIXES = {".jsonl", ".ndjson", ".json", ".zst", ".md", ".txt", ".db", ".vscdb", ".sqlite3"}
+UNRELATED_FOLDERS = {".git", "node_modules", ".venv", "__pycache__", "agent-tools", "tool-results"}
+# Logins, and prompt lists that look like transcripts.
+UNRELATED_FILES = {
+    "auth.json",
+    ".credentials.json",
+    "oauth_creds.json",
+    "secrets.json",
+    "history.jsonl",
+    "session_index.jsonl",
+    "logs.json",
+}
+UNKNOWN = "not a transcript in any format that cxp reads"
+
+
+def in_file(path: Path, agent: str | None) -> Found:
+    try:
+        if not path.is_file():
+            path.stat()
+            raise Unreadable("not a regular file")
+        name, sample = _detect(path, agent)
+        if agent and name not in (agent, "plain", None):
+            raise Unreadable(f"this is a {name} transcript, not {agent}; leave out --agent")
+        if not (chosen := agent or name) or sample.empty:
+            raise Unreadable(sample.fault or UNKNOWN)
+        yield from _transcripts(chosen, sample)
+    except (OSError, Unreadable) as error:
+        yield Problem(str(path), why(error), fatal=True)
+
+
+def in_folder(folder: Path, agent: str | None) -> Found:
+    errors: list[OSError] = []
+    found = False
+    for path in _candidates(folder, errors):
+        for item in _member(path, agent):
+            found = found or not isinstance(item, Problem)
+            yield item
+    yield from (Problem(str(error.filename), why(error), fatal=True) for error in errors)
+    if not found:
+        whose = f"{agent} " if agent else ""
+        yield Problem(str(folder), f"no {whose}transcripts in this folder", fatal=True)
+
+
+def _member(path: Path, agent: str | None) -> Found:
+    try:
+        name, sample = _detect(path, agent)
+        if name and agent in (name, None) and not AGENTS[name].reader.duplicate(path):
+            yield from _transcripts(name, sample)
+        elif not name and path.suffix == ".jsonl" and not sample.empty:
+            yield Problem(str(path), sample.fault or UNKNOWN)
+    except (OSError, Unreadable) as error:
+        yield Problem(str(path), why(error))
+
+
+def _candidates(folder: Path, errors: list[OSError]) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder, onerror=errors.append):
+        folders[:] = sorted(set(folders) - UNRELATED_FOLDERS)
+        for name in sorted(set(names) - UNRELATED_FILES):
+            path = Path(parent, name)
+            if path.suffix.lower() in SUFFIXES and os.path.isfile(path):
+                yield path
+
+
+def _detect(path: Path, favoured: str | None) -> tuple[str | None, Sample]:
+    names = [favoured, *AGENTS] if favoured else list(AGENTS)
+    for sample in samples(path):
+        for name in names:
+            if AGENTS[name].reader.recognises(sample):
+                return name, sample
+    return None, sample
+
+
+def _transcripts(agent: str, sample: Sample) -> Found:
+    split = AGENTS[agent].reader.split
+    if split and sample.tables:
+        yield from split(sample.path)
+    else:
+        yield stamped(agent, str(sample.path), sample.path.stat())
