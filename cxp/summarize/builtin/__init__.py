@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from cxp.model import Memory, Session, Summary
 from cxp.summarize.builtin import details, history, overview, signals
 from cxp.summarize.builtin.kinds import classify, kind_of
-from cxp.summarize.builtin.selection import Scored, select
-from cxp.summarize.builtin.titles import best_title, title_of
+from cxp.summarize.builtin.selection import Choice, select
+from cxp.summarize.builtin.titles import title_of
 
 __all__ = ["NAME", "classify", "summarize", "title_of"]
 
@@ -24,25 +24,24 @@ def summarize(session: Session, start: int = 0, earlier: Sequence[Memory] = ()) 
     """
     chosen = select(session.turns, start, earlier)
     goal = overview.goal(session.turns, start)
-    topics = details.topics([goal, *(c.passage.text for _, c in chosen)], _TOPICS)
+    topics = details.topics([goal, *(c.candidate.passage.text for c in chosen)], _TOPICS)
     known = details.known_files(session.turns)
-    insights = tuple(_insight(scored, known, topics, earlier) for scored in chosen)
+    insights = tuple(_insight(choice, known, topics, earlier) for choice in chosen)
     title = overview.session_title(session, start, insights)
     return Summary(title, insights, goal, topics[:_SESSION_TAGS])
 
 
 def _insight(
-    scored: Scored, known: dict[str, str], topics: Sequence[str], earlier: Sequence[Memory]
+    choice: Choice, known: dict[str, str], topics: Sequence[str], earlier: Sequence[Memory]
 ) -> Memory:
-    score, candidate = scored
+    candidate, title = choice.candidate, choice.title
     content, kind = candidate.passage.text, kind_of(candidate)
-    title = best_title([sentence.text for sentence in candidate.passage.sentences])[1]
     first, error = details.error_of(candidate, kind) or (candidate.turn, None)
     return Memory(
         type=kind,
         title=title or title_of(content),
         content=content,
-        importance=signals.importance(score),
+        importance=signals.importance(choice.score),
         tags=details.tags_of(title, content, topics),
         files=details.files_of(candidate, kind, known),
         error=error,

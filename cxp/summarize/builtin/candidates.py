@@ -49,10 +49,11 @@ def candidates(turns: Sequence[Turn], start: int) -> Iterator[Candidate]:
 
 def _said(turn: Turn, at: int, exchange: Exchange) -> list[tuple[Voice, Passage]]:
     if turn.role == "assistant":
+        voice: Voice = "answer" if at == exchange.answer else "aside"
         found = passages(turn.text)
-        if at != exchange.answer:
-            return [("aside", passage) for passage in found]
-        return [("answer", p if n else _with_question(p, exchange)) for n, p in enumerate(found)]
+        if found and (voice == "answer" or at == exchange.first + 1):
+            found[0] = _with_question(found[0], exchange)
+        return [(voice, passage) for passage in found]
     if turn.kind == "report":
         return [("report", passage) for passage in passages(turn.text)]
     if turn.role != "user":
@@ -89,7 +90,7 @@ def _remarks(message: str) -> Iterator[tuple[Voice, Passage]]:
             yield "rule", _from(passage, Cue.RULE)
         elif passage.cues & {Cue.WISH, Cue.CHOICE}:
             yield "wish", passage
-        elif passage.cues & {Cue.DIAGNOSIS, Cue.REASON}:
+        elif Cue.REASON in passage.cues and Cue.PERSONAL not in passage.cues:
             yield "brief", passage
 
 

@@ -12,13 +12,18 @@ _LEAD_IN = re.compile(
 )
 _SPEAKER = re.compile(
     r"(?:(?:Now )?I (?:can )?(?:see|found|noticed|confirmed) that |So (?=the |a |`)"
-    r"|I(?:['’]ve| have)? (?:also |just )?(?=(?:\w{2,20}ed|made|kept|left|set|put|split|\w{0,2}wrote) ))"
+    r"|I(?:['’]ve| have)? (?:also |just )?"
+    r"(?=(?:\w{2,20}ed|made|kept|left|set|put|split|\w{0,2}wrote) ))"
+)
+_CONNECTIVE = re.compile(
+    rf"(?:{'|'.join(words.phrases(words.CONNECTIVES))}),? (?=\S)", re.IGNORECASE
 )
 _LAST_CLAUSE = re.compile(r" [—–-] |; |, (?:so|and|but) | and (?=the tests? |all )|，")
 _PREAMBLE = re.compile(r"(?:here(?:['’]s| is| are)|voici)\b", re.IGNORECASE)
 _SYMBOLS = re.compile(r"[{}=|<>$\\\[\]\t@]|::|\d\d:\d\d|\w/\w")
 
 _TALK = frozenset({Cue.NARRATION, Cue.OFFER, Cue.STATUS})
+_FACTUAL = frozenset({Cue.REASON, Cue.DIAGNOSIS, Cue.CHOICE, Cue.LIMIT, Cue.FAULT, Cue.PROPOSAL})
 
 
 def statements(paragraph: str) -> list[Sentence]:
@@ -40,6 +45,12 @@ def without_opener(text: str) -> str:
     return text if rest == text else language.capitalized(rest)
 
 
+def without_connective(text: str) -> str:
+    """Cut "However, " and the like from a sentence that has lost the one before it."""
+    connective = _CONNECTIVE.match(text)
+    return language.capitalized(text[connective.end() :]) if connective else text
+
+
 def is_question(text: str) -> bool:
     return text.rstrip("\"')").endswith(("?", "？"))
 
@@ -59,9 +70,20 @@ def _statement(text: str) -> Sentence | None:
     if not text or is_question(text) or _PREAMBLE.match(text):
         return None
     sentence = language.sentence(text)
-    if not sentence.cues & _TALK:
-        return sentence if sentence.terms else None
-    return _before_the_talk(text)
+    if sentence.cues & _TALK:
+        return _before_the_talk(text)
+    return None if _is_filler(sentence) else sentence
+
+
+def _is_filler(sentence: Sentence) -> bool:
+    """Whether it is like "Good idea." or "The problem is clear.", or only chats with the user."""
+    if sentence.text.endswith((":", "：")):
+        return False  # what follows decides
+    if Cue.PERSONAL in sentence.cues and not sentence.cues & _FACTUAL and "`" not in sentence.text:
+        return True
+    needed = 1 if language.names_code(sentence.text) else 2 if sentence.states else 3
+    chatty = language.is_chinese(sentence.text) and language.width(sentence.text) < 26
+    return chatty or language.specific(sentence.terms) < needed
 
 
 def _before_the_talk(text: str) -> Sentence | None:
@@ -70,4 +92,4 @@ def _before_the_talk(text: str) -> Sentence | None:
     if not joints:
         return None
     head = language.sentence(text[: joints[-1].start()].rstrip(",") + ".")
-    return head if len(head.terms) >= 3 and not head.cues & _TALK else None
+    return head if len(head.terms) >= 3 and not (head.cues & _TALK or _is_filler(head)) else None

@@ -1,4 +1,4 @@
-"""Split a session into exchanges: what the user said, and all that followed before they spoke again."""
+"""Split a session into exchanges: what the user said, and all that came of it."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from cxp.model import Turn
 from cxp.summarize.builtin import language
-from cxp.summarize.builtin.cleaning import is_prose
 from cxp.summarize.builtin.words import Cue
 from cxp.summarize.errors import named_error
 
 # A reaction is in the first words of a message; the rest is often a paste.
 _REACTION = 300
+_PASTE = 20_000
 
 
 class Exchange(Struct, frozen=True):
@@ -21,9 +21,13 @@ class Exchange(Struct, frozen=True):
     end: int  # one past the last turn
     request: str
     asked: frozenset[Cue]  # the cues of the request
+    terms: frozenset[str]  # of the request
+    corrects: bool  # the request refuses something, or says how it should be instead
     reaction: frozenset[Cue]  # the cues of the next request
+    refuted: bool  # the next request says that it did not help
     answer: int | None  # the assistant's last message
     files: tuple[str, ...]  # edited
+    first_edit: int  # `end` if there was none
     pasted: str | None  # an error message in the request
     repaired: tuple[int, str] | None  # a command that failed, and passed after an edit
     recalled: bool
@@ -39,6 +43,8 @@ def exchanges(turns: Sequence[Turn]) -> list[Exchange]:
 def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
     own = turns[first:end]
     request = own[0].text if own[0].role == "user" else ""
+    asked = language.sentence(request[:_REACTION])
+    reaction = language.cues(turns[end].text[:_REACTION] if end < len(turns) else "")
     spoken = [at for at in range(first, end) if turns[at].role == "assistant"]
     # A short sign-off, or a note that a commit was made, may follow the real answer.
     answers = [at for at in spoken[-2:] if language.width(turns[at].text) >= 80] or spoken
@@ -49,10 +55,14 @@ def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
         first=first,
         end=end,
         request=request,
-        asked=language.cues(request[:_REACTION]),
-        reaction=language.cues(turns[end].text[:_REACTION] if end < len(turns) else ""),
+        asked=asked.cues,
+        terms=asked.terms,
+        corrects=own[0].kind == "refusal" or bool(asked.cues & {Cue.WISH, Cue.OBJECTION}),
+        reaction=reaction,
+        refuted=Cue.COMPLAINT in reaction,
         answer=answers[-1] if answers else None,
         files=tuple(dict.fromkeys(edited)),
+        first_edit=next((at for at in range(first, end) if turns[at].kind == "edit"), end),
         pasted=_pasted(request) if own[0].kind != "plan" else None,
         repaired=_repaired(turns, first, end),
         recalled=any(turn.kind == "recall" for turn in own),
@@ -60,8 +70,10 @@ def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
 
 
 def _pasted(request: str) -> str | None:
-    line = named_error(request)
-    return None if line and len(line) > 120 and is_prose(line) else line
+    """The first error message that is not part of the user's own sentences."""
+    errors = (named_error(line) for line in request[:_PASTE].splitlines())
+    own = {"i", "we", "my", "this", "got", "please"}
+    return next((e for e in errors if e and own.isdisjoint(language.tokens(e.split(":")[0]))), None)
 
 
 def _repaired(turns: Sequence[Turn], first: int, end: int) -> tuple[int, str] | None:

@@ -1,6 +1,6 @@
 """What the rest of the session says about a passage: repeated, withdrawn, or only an echo."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 
 from cxp.model import Memory, Turn
@@ -12,7 +12,8 @@ from cxp.summarize.builtin.words import Cue
 _RESTATED = 0.4  # of the shorter passage's terms
 _ECHO = 0.5  # of a passage's terms, found in what cxp recalled
 _IDLE_ECHO = 0.25  # the same, when the agent looked something up and changed nothing
-_REACH = 60  # passages that a retraction looks back over
+_REACH = 20  # diagnoses that a retraction looks back over
+_SECOND_THOUGHTS = frozenset({Cue.RETRACTION, Cue.REVISION})
 
 
 def without_echoes(found: Sequence[Candidate], turns: Sequence[Turn]) -> Iterator[Candidate]:
@@ -50,19 +51,27 @@ def restatements(found: Sequence[Candidate]) -> Counter[int]:
 
 def withdrawn(found: Sequence[Candidate]) -> set[int]:
     """The positions of diagnoses that the user refuted or the assistant took back."""
-    gone = {
-        at
-        for at, candidate in enumerate(found)
-        if _is_claim(candidate) and Cue.COMPLAINT in candidate.exchange.reaction
-    }
-    for at, later in enumerate(found):
-        if Cue.RETRACTION in later.cues:
-            before = range(max(at - _REACH, 0), at)
-            claims = [n for n in before if found[n].turn < later.turn and _is_claim(found[n])]
-            gone.update(n for n in claims if len(found[n].terms & later.terms) >= 3)
-            # "I was wrong" needs no subject: it is about the last thing claimed.
-            gone.update(n for n in claims if found[n].turn == found[claims[-1]].turn)
+    gone: set[int] = set()
+    claims: deque[int] = deque(maxlen=_REACH)
+    for at, candidate in enumerate(found):
+        if candidate.cues & _SECOND_THOUGHTS:
+            before = [n for n in claims if found[n].turn < candidate.turn]
+            gone.update(n for n in before if _takes_back(candidate, found[n], found[before[-1]]))
+        if _is_claim(candidate):
+            claims.append(at)
+            if candidate.exchange.refuted:
+                gone.add(at)
     return gone
+
+
+def _takes_back(later: Candidate, claim: Candidate, last_claim: Candidate) -> bool:
+    said = next(s for s in later.passage.sentences if s.cues & _SECOND_THOUGHTS)
+    shared = language.specific(said.terms & claim.terms)
+    if Cue.RETRACTION in said.cues:  # "I was wrong" needs no subject
+        return shared >= 3 or claim.turn == last_claim.turn
+    # "The real cause is X" takes back the last diagnosis, unless that was X.
+    agrees = 2 * shared >= language.specific(said.terms) and Cue.CONTRAST not in said.cues
+    return claim.turn == last_claim.turn and Cue.DIAGNOSIS in claim.cues and not agrees
 
 
 def _is_claim(candidate: Candidate) -> bool:
@@ -74,7 +83,7 @@ def _is_claim(candidate: Candidate) -> bool:
 def overturned(candidate: Candidate, earlier: Sequence[Memory]) -> tuple[str, ...]:
     """The id of the published diagnosis that a candidate clearly takes the place of."""
     refuted = Cue.COMPLAINT in candidate.exchange.asked and Cue.DIAGNOSIS in candidate.cues
-    if not (refuted or Cue.RETRACTION in candidate.cues):
+    if not (refuted or candidate.cues & _SECOND_THOUGHTS):
         return ()
     shared = [
         (len(candidate.terms & language.terms(memory.content)), memory.id)

@@ -10,6 +10,7 @@ from cxp.summarize.builtin import words
 from cxp.summarize.builtin.words import Cue
 
 _HAN = re.compile(r"[^\x00-\u303f\u3200-\u33ff\ua000-\U0010ffff]+")
+_FOREIGN = re.compile(r"[à-ÿ\u0370-\u1fff\u3040-\ud7ff]")
 _WORD = re.compile(r"[a-z0-9_ß-ÿœ]+(?:['-][a-zß-ÿ]+)*")
 _CODE = re.compile(r"`[^`\n]{1,300}`")
 _QUOTED = re.compile(r'`[^`\n]{1,300}`|"[^"\n]{1,200}"|“[^“”\n]{1,200}”|\([^()\n]{1,200}\)')
@@ -18,12 +19,14 @@ _ABBREVIATIONS = ("e.g.", "i.e.", " vs.", " etc.", " cf.", "approx.", "..")
 _NAME = re.compile(r"[a-z][A-Z]|[a-z]_[a-z]|[A-Z]_[A-Z]|\w\(\)|[a-z]{2}[./][a-z]{2}|--[a-z]|`")
 
 STOP = frozenset(words.STOP.split())
+_VERBS = frozenset(words.phrases(words.VERBS))
 
 
 class Sentence(Struct, frozen=True):
     text: str
     cues: frozenset[Cue]
     terms: frozenset[str]
+    states: bool = True  # it has a verb, so it is more than a label
 
 
 def _tables() -> tuple[dict[str, list[tuple[list[str], bool, Cue]]], list[tuple[str, bool, Cue]]]:
@@ -65,17 +68,20 @@ def names_code(text: str) -> bool:
 
 def cues(text: str) -> frozenset[Cue]:
     """What the text is doing. Words inside code spans do not count."""
-    prose = _CODE.sub("code", text)
-    found = set()
-    sequence = tokens(prose)
-    for at, word in enumerate(sequence):
-        for phrase, opening, cue in _SPACED.get(word, ()):
-            if not (opening and at) and sequence[at : at + len(phrase)] == phrase:
-                found.add(cue)
+    return sentence(text).cues
+
+
+def _cues(prose: str, sequence: list[str]) -> frozenset[Cue]:
+    found = {
+        cue
+        for at, word in enumerate(sequence)
+        if word in _SPACED
+        for phrase, opening, cue in _SPACED[word]
+        if not (opening and at) and sequence[at : at + len(phrase)] == phrase
+    }
     if is_chinese(prose):
-        lower = prose.lower()
         for part, opening, cue in _UNSPACED:
-            if lower.startswith(part) if opening else part in lower:
+            if prose.startswith(part) if opening else part in prose:
                 found.add(cue)
     return frozenset(found)
 
@@ -83,10 +89,18 @@ def cues(text: str) -> frozenset[Cue]:
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     """A rough stem: enough to see that two sentences say the same."""
+    if word.endswith("ss"):
+        return word
+    if word.endswith(("ies", "ied")) and len(word) > 4:
+        return word[:-3] + "y"
     for ending in ("'s", "ing", "ed", "es", "s", "ly"):
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             return word.removesuffix(ending).removesuffix("e")
     return word.removesuffix("e")
+
+
+_ACTIONS = frozenset(map(stem, words.ACTIONS.split()))
+_COMMON = frozenset(map(stem, words.COMMON.split()))
 
 
 def terms(text: str) -> frozenset[str]:
@@ -98,7 +112,43 @@ def terms(text: str) -> frozenset[str]:
 
 
 def sentence(text: str) -> Sentence:
-    return Sentence(text, cues(text), terms(text))
+    prose = _CODE.sub("code", text)
+    sequence = tokens(prose)
+    return Sentence(text, _cues(prose, sequence), terms(text), _has_verb(prose, sequence))
+
+
+def _has_verb(prose: str, sequence: list[str]) -> bool:
+    if not _VERBS.isdisjoint(sequence):
+        return True
+    if _FOREIGN.search(prose):  # the lists know too few verbs of other languages to say no
+        return width(prose) >= 30
+    return any(map(_is_verb, ["we", *sequence], sequence, sequence[1:]))
+
+
+def _is_verb(before: str, word: str, after: str) -> bool:
+    if word.endswith(("ing", "ss")) or before in ("a", "an", "the", "of", "for", "with", "to"):
+        return False
+    if word.endswith("ed") or (word.endswith("s") and after in ("a", "an", "the", "every")):
+        return True
+    agrees = word.endswith("s") or before.endswith("s") or before in ("we", "they", "code")
+    return agrees and stem(word.rpartition("-")[2]) in _ACTIONS
+
+
+def lacks_subject(text: str) -> bool:
+    """Whether it opens like "Skips the cache": a line from a list about something else."""
+    match tokens(_CODE.sub("code", text[:80]))[:3]:
+        case ["now" | "only" | "also" | "always" | "still" | "then", verb, after] | [
+            verb,
+            after,
+            _,
+        ]:
+            return verb.endswith("s") and stem(verb) in _ACTIONS and after not in _VERBS
+    return False
+
+
+def specific(found: frozenset[str]) -> int:
+    """How many of the terms could tell one subject from another."""
+    return len(found - _COMMON)
 
 
 def masked(text: str) -> str:

@@ -6,20 +6,27 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cxp.summarize.builtin import words
+
 Kind = Literal["heading", "paragraph", "item", "subitem", "code", "other"]
 
 # No prose has lines as long as this; cutting them bounds the work of every pattern.
 _LONGEST_LINE = 3000
 
+_EXTENSIONS = frozenset(words.EXTENSIONS.split())
 _HEADING = re.compile(r"#{1,6} +(.+)|\*\*([^*]{1,100})\*\*:?$")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?:\[[ x]\] +)?")
-_NUMBERED = re.compile(r"^(?:(?:step|fix|bug|issue|phase|part) #?)?\d{1,2}[.:)] +", re.IGNORECASE)
+_NUMBERED = re.compile(
+    r"^(?:(?:step|fix|bug|issue|phase|part) )?[#`]?\d{1,2}[.:)]`? +", re.IGNORECASE
+)
 _LINK = re.compile(r"!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,400}\)")
 # Line numbers are out of date after the next edit.
+_LINES = r"~?[Ll]ines? ~?\d[\d ,~/–-]{0,30}(?<=\d)"
 _LINE_NUMBER = re.compile(
-    r" ?\((?:around |at |~)?(?:lines?|L) ?~?\d[\d\s,~–-]{0,30}\)|(?:,| at| on) lines? ~?\d[\d–-]{0,12}"
-    r"|(?<=\.[a-z]{2}):\d[\d–-]{0,12}|(?<=\.[a-z]{3}):\d[\d–-]{0,12}|(?<=\.swift):\d[\d–-]{0,12}"
+    rf" ?[(（](?:around |at )?{_LINES}(?: (?:in|and) [^()]{{1,60}})?[)）]"
+    rf"|^{_LINES}(?::| [—–-]) |(?:,| at| on|(?<=`)) {_LINES}"
 )
+_FILE_LINE = re.compile(r"(\.[a-z]{1,5}):\d{1,5}(?:[–-]\d{1,5})?(?: and :[\d–-]{1,11})?(?![\d/:])")
 _EMPHASIS = re.compile(r"(`[^`\n]{1,300}`)|\*\*|(?<![\w*])\*(\w[^*\n]{0,80}\w)\*(?![\w*])")
 _PICTURE = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
 
@@ -31,10 +38,20 @@ class Block(Struct, frozen=True):
 
 def plain(text: str) -> str:
     """One line without emphasis, links, emoji or line numbers. Code spans stay."""
-    text = _LINE_NUMBER.sub("", _LINK.sub(r"\1", text))
+    if "](" in text:
+        text = _LINK.sub(r"\1", text)
     if "*" in text:
         text = _EMPHASIS.sub(lambda match: match[1] or match[2] or "", text)
-    return _NUMBERED.sub("", " ".join(_PICTURE.sub("", text).split()))
+    if not text.isascii():
+        text = _PICTURE.sub("", text)
+    text = _NUMBERED.sub("", " ".join(text.split()))
+    if "ine" in text:
+        text = _LINE_NUMBER.sub("", text)
+    return _FILE_LINE.sub(_without_line, text)
+
+
+def _without_line(match: re.Match[str]) -> str:
+    return match[1] if match[1][1:] in _EXTENSIONS else match[0]  # a host keeps its port
 
 
 def blocks(message: str) -> Iterator[Block]:

@@ -1,12 +1,14 @@
 """Cut a message into passages: runs of statements that can be read on their own."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cxp.summarize.builtin import language, words
-from cxp.summarize.builtin.cleaning import is_prose, statements
+from cxp.summarize.builtin.cleaning import is_prose, statements, without_connective
 from cxp.summarize.builtin.language import Sentence
 from cxp.summarize.builtin.markdown import Block, blocks
 from cxp.summarize.builtin.words import Cue
@@ -16,6 +18,7 @@ _COMFORTABLE = 420  # neighbours on one subject are joined up to this length
 _LONGEST_CODE = 160
 _LONG_ITEM = 130  # a list whose items average this holds separate points
 
+_FILE_FIRST = re.compile(r"\S{1,120}\.\w{1,5}`?(?::| [—–-]) ")
 _CHORES = frozenset(words.phrases(words.CHORE_HEADINGS))
 _EXPLAINS = frozenset({Cue.REASON, Cue.ALTERNATIVE, Cue.CONTRAST, Cue.DIAGNOSIS, Cue.CHOICE})
 
@@ -24,7 +27,6 @@ class Passage(Struct, frozen=True):
     text: str
     sentences: tuple[Sentence, ...]
     heading: str = ""
-    listed: bool = False  # it is mostly a list
 
     @property
     def cues(self) -> frozenset[Cue]:
@@ -37,7 +39,8 @@ class Passage(Struct, frozen=True):
     @property
     def dangles(self) -> bool:
         """Whether it opens by pointing at something that came before."""
-        return Cue.DANGLING in self.sentences[0].cues
+        first = self.sentences[0]
+        return Cue.DANGLING in first.cues or language.lacks_subject(first.text)
 
 
 def passages(message: str, pasted: bool = False) -> list[Passage]:
@@ -46,22 +49,47 @@ def passages(message: str, pasted: bool = False) -> list[Passage]:
     for heading, section in _sections(blocks(message)):
         if pasted:
             section = [b for b in section if b.kind != "paragraph" or is_prose(b.text)]
-        for passage in _section(heading, section):
+        for at, passage in enumerate(_section(heading, section)):
+            if at == 0:
+                passage = _under_heading(heading, passage)
             if found and _belong_together(found[-1], passage):
                 found[-1] = joined(found[-1], passage)
             else:
-                found.append(passage)
+                found.append(_detached(passage))
     return found
+
+
+def _detached(passage: Passage) -> Passage:
+    first, *rest = passage.sentences
+    text = without_connective(first.text)
+    if text == first.text:
+        return passage
+    sentences = (language.sentence(text), *rest)
+    return Passage(passage.text.replace(first.text, text, 1), sentences, passage.heading)
 
 
 def joined(first: Passage, second: Passage, gap: str = "\n\n") -> Passage:
     text = first.text + gap + second.text
-    return Passage(text, first.sentences + second.sentences, first.heading, first.listed)
+    return Passage(text, first.sentences + second.sentences, first.heading)
 
 
 def paragraph(sentences: Iterable[Sentence], heading: str = "") -> Passage:
     kept = tuple(sentences)
     return Passage(" ".join(sentence.text for sentence in kept), kept, heading)
+
+
+def _under_heading(heading: str, passage: Passage) -> Passage:
+    """Keep a heading that names the subject, as "Leak in the pool" does and "Summary" does not."""
+    label = language.sentence(f"{heading}:")
+    names_it = _is_informative(label) and not label.cues & {Cue.NARRATION, Cue.STATUS}
+    fits = len(label.text) + len(passage.text) < LONGEST and "?" not in label.text
+    if names_it and fits and not label.terms <= passage.terms:
+        return joined(paragraph([label], passage.heading), passage, "\n")
+    return passage
+
+
+def _is_informative(label: Sentence) -> bool:
+    return language.specific(label.terms) >= (5 if language.is_chinese(label.text) else 3)
 
 
 def _sections(message: Iterable[Block]) -> Iterator[tuple[str, list[Block]]]:
@@ -105,12 +133,14 @@ def _prose(text: str, heading: str, code: str = "") -> Iterator[Passage]:
         if code and len(code) <= _LONGEST_CODE and "\n" not in code and "`" not in code:
             kept.append(language.sentence(f"{last.text} `{code.strip()}`"))
         elif _stands_alone(last):
-            kept.append(Sentence(last.text[:-1] + ".", last.cues, last.terms))
+            kept.append(_closed(replace(last, text=last.text[:-1]), "."))
     return (paragraph(run, heading) for run in _runs(kept))
 
 
 def _stands_alone(lead: Sentence) -> bool:
-    return len(lead.terms) >= 6
+    last = lead.text[:-1].rpartition(" ")[2]
+    finished = last not in language.STOP and not last.endswith("ing")
+    return lead.states and finished and language.specific(lead.terms) >= 5
 
 
 def _runs(sentences: list[Sentence]) -> Iterator[list[Sentence]]:
@@ -129,20 +159,28 @@ def _runs(sentences: list[Sentence]) -> Iterator[list[Sentence]]:
 
 
 def _list(lead: str, items: list[Block], heading: str) -> Iterator[Passage]:
-    if _is_chore(lead):
-        return
     opening = statements(lead)
-    if lead and not opening and language.cues(lead) & {Cue.OFFER, Cue.NARRATION}:
+    if _is_chore(lead) or (not opening and language.cues(lead) & {Cue.OFFER, Cue.NARRATION}):
         return  # choices on offer, or steps that are about to be taken
+    if opening and not _is_informative(opening[-1]) and not language.names_code(opening[-1].text):
+        heading = f"{heading} {opening.pop().text}"  # "Two details:" only counts for its cues
     points = _points(items)
-    sizes = [sum(len(sentence.text) + 3 for sentence in point) for point in points]
-    if points and sum(sizes) > _COMFORTABLE and sum(sizes) >= _LONG_ITEM * len(points):
-        yield from _prose(lead, heading)
-        yield from (paragraph(run, heading) for point in points for run in _runs(point))
-    elif points and sum(map(len, (s.text for s in opening))) + sizes[0] <= LONGEST:
+    if points and not _are_separate(points) and _size(opening) + _size(points[0]) < LONGEST:
         yield _bullets(opening, points, heading)
     else:
         yield from _prose(lead, heading)
+        yield from (paragraph(run, heading) for point in points for run in _runs(point))
+
+
+def _size(sentences: list[Sentence]) -> int:
+    return sum(len(sentence.text) + 3 for sentence in sentences)
+
+
+def _are_separate(points: list[list[Sentence]]) -> bool:
+    """Whether the items are long statements that do not need the line above them."""
+    size = sum(map(_size, points))
+    whole = all(not paragraph(point).dangles for point in points[:2])
+    return whole and size > _COMFORTABLE and size >= _LONG_ITEM * len(points)
 
 
 def _points(items: list[Block]) -> list[list[Sentence]]:
@@ -153,19 +191,26 @@ def _points(items: list[Block]) -> list[list[Sentence]]:
         if item.kind == "item" or not points:
             points.append([])
         if kept and not _only_reports_an_edit(kept):
-            points[-1] += [*kept[:-1], _closed(kept[-1])]
-    return [point for point in points if point and not point[-1].text.endswith((":", "："))]
+            points[-1] += [*kept[:-1], _closed(kept[-1], ":" if _is_a_path(kept) else ".")]
+    return [p for p in points if p and not p[-1].text.endswith((":", "：")) and not _is_a_path(p)]
 
 
-def _closed(sentence: Sentence) -> Sentence:
+def _is_a_path(point: list[Sentence]) -> bool:
+    return len(point) == 1 and " " not in point[0].text and point[0].text.isascii()
+
+
+def _closed(sentence: Sentence, stop: str) -> Sentence:
     if sentence.text.endswith((".", ":", "!", "。", "：", "！", ";", ",")):
         return sentence
-    stop = "。" if language.is_chinese(sentence.text) else "."
-    return Sentence(sentence.text + stop, sentence.cues, sentence.terms)
+    return replace(
+        sentence, text=sentence.text + ("。" if language.is_chinese(sentence.text) else stop)
+    )
 
 
 def _only_reports_an_edit(item: list[Sentence]) -> bool:
-    return Cue.CHANGE in item[0].cues and not any(s.cues & _EXPLAINS for s in item)
+    file = _FILE_FIRST.match(item[0].text)
+    cues = language.cues(item[0].text[file.end() :]) if file else item[0].cues
+    return Cue.CHANGE in cues and not any(sentence.cues & _EXPLAINS for sentence in item)
 
 
 def _bullets(opening: list[Sentence], points: list[list[Sentence]], heading: str) -> Passage:
@@ -178,7 +223,7 @@ def _bullets(opening: list[Sentence], points: list[list[Sentence]], heading: str
             break
         text += line
         sentences += point
-    return Passage(text.strip(), tuple(sentences), heading, listed=True)
+    return Passage(text.strip(), tuple(sentences), heading)
 
 
 def _belong_together(first: Passage, second: Passage) -> bool:
@@ -187,6 +232,6 @@ def _belong_together(first: Passage, second: Passage) -> bool:
         return False
     if Cue.REMEDY in second.sentences[0].cues | language.cues(second.heading):
         return Cue.REMEDY not in first.cues and bool(first.cues & {Cue.DIAGNOSIS, Cue.FAULT})
-    if first.heading != second.heading:
+    if not second.heading.startswith(first.heading) or (second.heading and not first.heading):
         return False
     return second.dangles or (size <= _COMFORTABLE and len(first.terms & second.terms) >= 2)

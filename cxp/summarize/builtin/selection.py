@@ -2,54 +2,60 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
+
 from cxp.model import Memory, Turn
 from cxp.summarize.builtin import history, language, signals
 from cxp.summarize.builtin.candidates import Candidate, candidates
 from cxp.summarize.builtin.overlap import Texts
-
-Scored = tuple[float, Candidate]
+from cxp.summarize.builtin.titles import best_title
 
 # Each stretch of this many passages has an allowance of its own. Most sessions are one stretch.
 _STRETCH = 150
-_CHARACTERS = 5600
+_CHARACTERS = 6000
 _INSIGHTS = 14
 _SAME = 0.55  # a passage with this share of its terms in a kept one adds nothing
 
 
-def select(turns: Sequence[Turn], start: int, earlier: Sequence[Memory]) -> list[Scored]:
+class Choice(Struct, frozen=True):
+    candidate: Candidate
+    score: float
+    title: str
+
+
+def select(turns: Sequence[Turn], start: int, earlier: Sequence[Memory]) -> list[Choice]:
     """The passages of turns[start:] that are worth keeping, best first."""
     kept = Texts()
     for memory in earlier:
         kept.add(language.terms(memory.content))
-    chosen = [pair for part in _stretches(_scored(turns, start)) for pair in _best(part, kept)]
+    found = list(history.without_echoes(list(candidates(turns, start)), turns))
+    restated, gone = history.restatements(found), history.withdrawn(found)
+    scored = [(c, signals.worth(c, restated[at])) for at, c in enumerate(found) if at not in gone]
+    chosen: list[Choice] = []
+    count = max(round(len(scored) / _STRETCH), 1)
+    for n in reversed(range(count)):  # the latest first, so that the last word is the one kept
+        stretch = scored[len(scored) * n // count : len(scored) * (n + 1) // count]
+        chosen += _best([_titled(*pair) for pair in stretch if pair[1] >= signals.FLOOR], kept)
     return sorted(chosen, key=_rank)
 
 
-def _scored(turns: Sequence[Turn], start: int) -> list[Scored]:
-    found = list(history.without_echoes(list(candidates(turns, start)), turns))
-    restated, gone = history.restatements(found), history.withdrawn(found)
-    return [(signals.worth(c, restated[at]), c) for at, c in enumerate(found) if at not in gone]
+def _titled(candidate: Candidate, score: float) -> Choice:
+    merit, title = best_title([sentence.text for sentence in candidate.passage.sentences])
+    return Choice(candidate, score + signals.clarity(merit), title)
 
 
-def _stretches(scored: list[Scored]) -> Iterator[list[Scored]]:
-    """Equal parts, the latest first, so that the last word on a topic is the one kept."""
-    count = max(round(len(scored) / _STRETCH), 1)
-    for n in reversed(range(count)):
-        yield scored[len(scored) * n // count : len(scored) * (n + 1) // count]
+def _rank(choice: Choice) -> tuple[float, int, int]:
+    return -round(choice.score, 3), -choice.candidate.turn, choice.candidate.place
 
 
-def _rank(pair: Scored) -> tuple[float, int, int]:
-    score, candidate = pair
-    return -round(score, 3), -candidate.turn, candidate.place
-
-
-def _best(stretch: list[Scored], kept: Texts) -> Iterator[Scored]:
+def _best(stretch: list[Choice], kept: Texts) -> Iterator[Choice]:
     characters, insights = _CHARACTERS, _INSIGHTS
-    for score, candidate in sorted(stretch, key=_rank):
-        if score < signals.FLOOR or not insights:
+    for choice in sorted(stretch, key=_rank):
+        if choice.score < signals.FLOOR or not insights:
             return
-        if len(candidate.passage.text) <= characters and kept.covers(candidate.terms) < _SAME:
-            kept.add(candidate.terms)
-            characters -= len(candidate.passage.text)
+        size, terms = len(choice.candidate.passage.text), choice.candidate.terms
+        if size <= characters and kept.covers(terms) < _SAME:
+            kept.add(terms)
+            characters -= size
             insights -= 1
-            yield score, candidate
+            yield choice

@@ -40,6 +40,15 @@ def _leads_the_answer(c: Candidate) -> bool:
     return c.voice == "answer" and c.place == 0
 
 
+def _answers_the_request(c: Candidate) -> bool:
+    """It is about what the user brought up, in the words that they used."""
+    return c.turn > c.exchange.first and language.specific(c.terms & c.exchange.terms) >= 2
+
+
+def _follows_a_correction(c: Candidate) -> bool:
+    return c.exchange.corrects and _answers_the_request(c)
+
+
 def _comes_late(c: Candidate) -> bool:
     return c.place >= 4
 
@@ -73,6 +82,21 @@ def _was_only_proposed(c: Candidate) -> bool:
     return Cue.PROPOSAL in c.cues and Cue.APPROVAL not in c.exchange.reaction
 
 
+def _opens_with_a_guess(c: Candidate) -> bool:
+    return Cue.HEDGE in c.passage.sentences[0].cues
+
+
+def _is_an_inventory(c: Candidate) -> bool:
+    return 5 * sum(sentence.states for sentence in c.passage.sentences) < 2 * len(
+        c.passage.sentences
+    )
+
+
+def _follows_own_slip(c: Candidate) -> bool:
+    """Failures met while editing are mostly the agent's own, and gone by the end."""
+    return c.voice == "aside" and c.turn > c.exchange.first_edit
+
+
 def _is_slight(c: Candidate) -> bool:
     return len(c.terms) < 7
 
@@ -83,13 +107,18 @@ def _is_full(c: Candidate) -> bool:
 
 SHAPES: dict[Callable[[Candidate], bool], float] = {
     _leads_the_answer: 0.8,
+    _answers_the_request: 0.5,
+    _follows_a_correction: 0.7,
     _comes_late: -0.5,
     _explains_an_error: 0.8,
     _names_code: 0.5,
     _is_full: 0.5,
     _is_slight: -1.5,
+    _opens_with_a_guess: -1.0,
+    _is_an_inventory: -1.5,
+    _follows_own_slip: -0.7,
     _dangles: -2.0,
-    _is_a_bare_list: -1.0,
+    _is_a_bare_list: -0.5,
     _reports_an_edit: -0.7,
     _is_about_tests_or_docs: -0.7,
     _was_only_proposed: -1.0,
@@ -105,6 +134,11 @@ def worth(candidate: Candidate, restated: int) -> float:
         + sum(weight for holds, weight in SHAPES.items() if holds(candidate))
         + _RESTATED * min(restated, 3)
     )
+
+
+def clarity(title_merit: float) -> float:
+    """A passage with no clause that would do as a title seldom makes a point."""
+    return 0.7 * min(title_merit - 2.5, 0.0)
 
 
 def importance(score: float) -> int:

@@ -8,13 +8,15 @@ from cxp.summarize.builtin.cleaning import without_opener
 from cxp.summarize.builtin.markdown import blocks
 from cxp.summarize.builtin.words import Cue
 
-LONGEST = 84
+LONGEST = 80
+_STRETCHED = 96  # a whole clause of this length is better than a shorter one that is cut
+_GOOD_ENOUGH = 3.0
 
 _LABELS = frozenset(words.phrases(words.LABELS))
 _SUBORDINATE = frozenset(words.phrases(words.SUBORDINATE))
 _JOINTS = frozenset(words.phrases(words.JOINTS))
-_VERBS = frozenset(words.phrases(words.VERBS))
-_COMMON = frozenset(map(language.stem, words.COMMON.split()))
+_PRONOUNS = frozenset({"it", "this", "them", "they", "these", "those", "here"})
+_COMMAS = (", ", ", and ", "，")
 
 _CLAUSE_END = re.compile(r" [—–-] |[:;] |, (?:so |but |and |because )?| because |[，：；]|——")
 _ASIDE = re.compile(r" \([^()]{1,200}\)|（[^（）]{1,200}）")
@@ -23,7 +25,8 @@ _FRAME = re.compile(
     r"|(?:it )?turns out (?:that )?|note that |remember (?:that |to )|(?:but|and|so|also) )",
     re.IGNORECASE,
 )
-_INFLECTED = re.compile(r" [a-z]{2,20}(?:ed|[^su']s) ")
+_FILE = re.compile(r"`?[\w./-]{1,120}\.[a-z]{1,5}`?")
+_OPENS_MIDWAY = re.compile(r"(?:is|are|was|were|has|have|does|can|will|[a-z]{2,20}(?:ing|ed)) ")
 _TELLING = frozenset({Cue.FAULT, Cue.LIMIT, Cue.CHANGED, Cue.RULE, Cue.CHOICE, Cue.ALTERNATIVE})
 _VAGUE = frozenset({Cue.DANGLING, Cue.PERSONAL, Cue.HEDGE, Cue.BACKWARD, Cue.NARRATION})
 
@@ -38,13 +41,16 @@ def title_of(text: str) -> str:
 
 
 def best_title(sentences: Sequence[str]) -> tuple[float, str]:
-    """The best title in the first sentences, and its merit: above 0 if it reads well."""
-    options = [
-        (_merit(clause) - cost - 0.7 * position, _finished(clause))
-        for position, sentence in enumerate(sentences[:4])
-        for cost, clause in _clauses(sentence)
-    ]
-    return max(options, key=lambda option: option[0], default=(-9.0, ""))
+    """The best title in the first sentences, and its merit: above 1 if it reads well."""
+    best = (-9.0, "")
+    for position, sentence in enumerate(sentences[:4]):
+        if best[0] >= _GOOD_ENOUGH:
+            break
+        for cost, clause in _clauses(sentence):
+            merit = _merit(clause) - cost - 0.8 * position
+            if merit > best[0]:
+                best = merit, clause
+    return best[0], language.capitalized(best[1]).replace("`", "")
 
 
 def shortened(text: str, limit: int = LONGEST) -> str:
@@ -57,38 +63,59 @@ def shortened(text: str, limit: int = LONGEST) -> str:
 
 def _clauses(sentence: str) -> Iterator[tuple[float, str]]:
     """Runs of whole clauses that fit, each with a cost for what it leaves out."""
-    text = _ASIDE.sub("", sentence).rstrip(".!:。！：～ ")
-    ends = list(_CLAUSE_END.finditer(language.masked(text)))[:6]
+    text = _ASIDE.sub("", sentence).removeprefix("- ").rstrip(".!:。！：～ ")
+    ends = list(_CLAUSE_END.finditer(language.masked(text)))[:5]
     starts = [0, *(end.end() for end in ends)]
     stops = [*(end.start() for end in ends), len(text)]
+    parts = [text[start:stop] for start, stop in zip(starts, stops, strict=True)]
+    joints = ["", *(end[0] for end in ends), ""]
     for n, start in enumerate(starts):
-        if text[start : stops[n]].lower() in _LABELS:
+        if _is_label(parts[n]) and n < len(ends):
             continue
-        labelled = n == 1 and text[: stops[0]].lower() in _LABELS
-        cost = 0.0 if n == 0 or labelled else 0.6 + 1.2 * (ends[n - 1][0] in (", ", ", and "))
+        opens = n == 0 or _is_label(parts[n - 1])
+        cost = 0.0 if opens else 1.8 if joints[n] in _COMMAS else 0.7
         if frame := _FRAME.match(text, start):
             start = frame.end()
-        fitting = [m for m in range(n, len(stops)) if _size(text[start : stops[m]]) <= LONGEST]
-        for m in fitting:
-            in_a_series = m < len(ends) and ends[m][0] == ", "
-            if clause := text[start : stops[m]].strip():
-                yield cost + 0.6 * in_a_series, clause
-        if not fitting:
-            yield from ((cost + more, cut) for more, cut in _cuts(text[start : stops[n]]))
+        for m in range(n, len(parts)):
+            clause = text[start : stops[m]].strip()
+            if _size(clause) > _STRETCHED:
+                if m == n:
+                    yield from ((cost + more, cut) for more, cut in _cuts(clause))
+                break
+            # "When the pool is full" and "a, b" both need what follows the comma.
+            unfinished = joints[m + 1] in _COMMAS and 0.6 + 2.0 * _is_subordinate(parts[m])
+            lead_in = m == len(ends) and sentence.endswith(":") and not _ends_well(clause)
+            yield cost + unfinished + 2.0 * lead_in + 0.7 * (_size(clause) > LONGEST), clause
+
+
+def _is_label(clause: str) -> bool:
+    """Whether it is like "Root cause" or "The error is clear", or only the name of a file."""
+    if clause.lower() in _LABELS or _FILE.fullmatch(clause):
+        return True
+    return "`" not in clause and not language.specific(language.terms(clause))
+
+
+def _is_subordinate(clause: str) -> bool:
+    return clause.partition(" ")[0].lower() in _SUBORDINATE or clause.startswith(("若", "如果"))
 
 
 def _cuts(clause: str) -> Iterator[tuple[float, str]]:
     """A long clause up to a preposition or a conjunction; failing that, up to an ellipsis."""
-    for word in re.finditer(r" (\w+)(?= )", language.masked(clause)[: LONGEST + 30]):
+    for word in re.finditer(r" (\w+)(?= )", language.masked(clause)[: _STRETCHED + 20]):
         head = clause[: word.start()]
-        if word[1] in _JOINTS and 35 <= _size(head) <= LONGEST and _ends_well(head):
+        if (
+            word[1] in _JOINTS
+            and 35 <= _size(head) <= _STRETCHED
+            and _ends_well(head)
+            and not head.endswith("ed")
+        ):
             yield 1.0 if len(word[1]) <= 4 else 0.4, head
     yield 3.0, shortened(clause.replace("`", ""))
 
 
 def _ends_well(head: str) -> bool:
     last = head.rpartition(" ")[2]
-    return last not in language.STOP and not last.endswith(("ed", "ing", "ly"))
+    return last not in language.STOP and not last.endswith(("ing", "ly", "except"))
 
 
 def _size(text: str) -> int:
@@ -96,25 +123,19 @@ def _size(text: str) -> int:
 
 
 def _merit(clause: str) -> float:
-    sequence, cues = language.tokens(language.masked(clause)), language.cues(clause)
-    specific = len(language.terms(clause) - _COMMON)
-    states = (
-        language.is_chinese(clause)
-        or not _VERBS.isdisjoint(sequence)
-        or bool(_INFLECTED.search(language.masked(clause)))
-        or bool(cues & {Cue.CHANGE, Cue.WISH, Cue.RULE})
-    )
+    said, sequence = language.sentence(clause), language.tokens(language.masked(clause))
+    specific = language.specific(said.terms)
+    if language.is_chinese(clause):
+        specific //= 2  # each word is in two pairs of characters
     return (
         0.5 * min(specific, 6)
         - 1.5 * (specific < 3)
         + 0.4 * language.names_code(clause)
-        + 0.6 * bool(cues & _TELLING)
-        - 2.0 * (not states)
-        - 2.0 * bool(cues & _VAGUE)
-        - 0.7 * bool({"it", "this", "that", "them", "these", "those"}.intersection(sequence))
-        - 2.0 * bool(sequence and sequence[0] in _SUBORDINATE and ", " not in clause)
+        + 0.6 * bool(said.cues & _TELLING)
+        - 2.0 * (not said.states and Cue.FAULT not in said.cues)
+        - 2.0 * bool(said.cues & _VAGUE)
+        - 2.0 * (language.lacks_subject(clause) or _OPENS_MIDWAY.match(clause) is not None)
+        - 0.8 * bool(_PRONOUNS.intersection(sequence))
+        - 2.0 * (_is_subordinate(clause) and ", " not in clause and "，" not in clause)
+        - 0.7 * _is_subordinate(clause)
     )
-
-
-def _finished(clause: str) -> str:
-    return language.capitalized(clause).replace("`", "")
