@@ -33,7 +33,8 @@ def redact(text: str, roots: Sequence[str] = ()) -> str:
 def find_secrets(text: str) -> list[Secret]:
     """Return the secrets in `text`, in order and without overlaps."""
     merged: list[Secret] = []
-    for secret in sorted([*_vendor_tokens(text), *_by_context(text)], key=lambda s: s.start):
+    found = [*_vendor_tokens(text), *_by_context(text), *_key_tails(text)]
+    for secret in sorted(found, key=lambda secret: secret.start):
         if not merged or secret.start >= merged[-1].end:
             merged.append(secret)
         elif secret.end > merged[-1].end:
@@ -43,13 +44,14 @@ def find_secrets(text: str) -> list[Secret]:
 
 def printable(text: str) -> str:
     """Remove terminal escapes, control codes but newline and tab, bidi overrides and surrogates."""
-    if text.replace("\n", "").replace("\t", "").isprintable():
+    unusual = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN_BYTES)
+    if not unusual or unusual.decode("utf-8", "surrogatepass").isprintable():
         return text
     return _re(_UNPRINTABLE).sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-_re = cache(re.compile)
-
+_re: Callable[[str], re.Pattern[str]] = cache(re.compile)
+_PLAIN_BYTES = bytes([9, 10, *range(32, 127)])
 _UNPRINTABLE = (
     r"(?:\x1b\[|\x9b)[0-?]{0,64}+[ -/]{0,4}+[@-~]"
     r"|\x1b[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\x1b(?:[()][0-B]|[78=>Mc])"
@@ -62,10 +64,12 @@ def _drop_private(text: str) -> str:
     if "<" not in text:
         return text
     kept, position, depth = [], 0, 0
-    for tag in _re(r"(?i)<(/?)private(?:\s[^<>]{0,80})?(?<!/)>").finditer(text):
+    tags = list(_re(r"(?i)<(/?)private(?:\s[^<>]{0,80})?(?<!/)>").finditer(text))
+    closed = any(tag[1] for tag in tags)
+    for tag in tags:
         if tag[1]:
             position, depth = (tag.end(), depth - 1) if depth else (position, 0)
-        elif text[tag.start() - 1 : tag.end() + 1] != f"`{tag[0]}`":  # else it is only named
+        elif closed or text[tag.start() - 1 : tag.end() + 1] != f"`{tag[0]}`":  # else only named
             if not depth:
                 kept.append(text[position : tag.start()])
             depth += 1
@@ -81,18 +85,15 @@ def _mask(text: str) -> str:
 
 
 # Tokens that are known by their shape.
-
 _VENDORS = {
     "anthropic": r"sk-ant-[a-z]{2,8}\d\d-[\w-]{12,}",
-    "stripe": r"[sr]k_(?:live|test|prod)_\w{12,}|whsec_[\w+/=]{20,}",
+    "stripe": r"[sr]k_(?:live|test|prod)_\w{12,}",
     "github": r"gh[pousr]_\w{16,}|github_pat_\w{20,}",
     "gitlab": r"gl(?:pat|ptt|dt|rt|cbt|oas|soat|ft|agent)-[\w-]{16,}(?:\.\w\w\.\w{6,})?",
     "aws": r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b|ABSK[\w+/=]{60,}",
     "google": r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}(?<!\.)|GOCSPX-[\w-]{20,}|1//0[\w-]{40,}",
     "slack": r"x(?:ox[a-z]|app)-[\w-]{12,}",
-    "huggingface": r"(?:hf|api_org)_[A-Za-z0-9]{30,}",
-    "npm": r"npm_[A-Za-z0-9]{30,}",
-    "pypi": r"pypi-Ag[\w-]{30,}",
+    "registry": r"(?:hf|api_org|npm)_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}",
     "sendgrid": r"SG\.[\w-]{16,}+\.[\w-]{16,}",
     "jwt": r"eyJ[\w-]{8,2000}+\.[\w-]{8,}+(?:\.[\w-]++){0,3}",
     "api-key": (
@@ -110,26 +111,22 @@ _VENDORS = {
         r"|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}"
     ),
 }
-_TOKEN_BYTES = bytes(
-    ord("x" if chr(code).isalnum() or chr(code) in "_-.:~+/=" else " ") for code in range(256)
+_NAME_BYTES, _TOKEN_BYTES = (
+    bytes(ord("x" if chr(code).isalnum() or chr(code) in marks else " ") for code in range(256))
+    for marks in ("_-", "_-.:~+/=")
 )
-
-
-@cache
-def _vendor_pattern() -> re.Pattern[str]:
-    shapes = "|".join(f"({shape})" for shape in _VENDORS.values())
-    return re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=%[23]\w))(?:{shapes})", re.ASCII)
+_SHAPES = "|".join(f"({shape})" for shape in _VENDORS.values())
+_TOKEN = rf"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=%[23]\w))(?:{_SHAPES})"
 
 
 def _vendor_tokens(text: str) -> Iterator[Secret]:
-    # Every shape is a run of at least 16 token characters, and prose has few of those.
-    runs = text.encode("ascii", "replace").translate(_TOKEN_BYTES) + b" "
-    end = 0
-    while (start := runs.find(b"x" * 16, end)) >= 0:
-        end = runs.find(b" ", start)
-        if not _re(r"\d|[A-Z][A-Z]|[A-Z][a-z]?[A-Z]").search(text, start, end):
-            continue
-        for match in _vendor_pattern().finditer(text, start, end):
+    # Every shape holds a run of 16 name characters, and prose has few of those.
+    letters = text.encode("ascii", "replace") + b" "
+    names, words, end = letters.translate(_NAME_BYTES), b"", 0
+    while (start := names.find(b"x" * 16, end)) >= 0:
+        words = words or letters.translate(_TOKEN_BYTES)
+        start, end = words.rfind(b" ", 0, start) + 1, words.find(b" ", start)
+        for match in _re(_TOKEN).finditer(text, start, end):
             if _is_token(match[0]):
                 yield Secret(*match.span(), list(_VENDORS)[(match.lastindex or 1) - 1])
 
@@ -145,7 +142,6 @@ def _is_token(value: str) -> bool:
 
 
 # Secrets that are known by what stands before them. These patterns see the text in lower case.
-
 _WORDS = r"[a-z]{0,20}+(?:[A-Z][a-z]{2,20}+)*+\d{0,3}"
 _PLACEHOLDER = (
     r"(?i)[<{\[(]|\$(?:[{(]|(?-i:[A-Z_][A-Z_\d]*+|[a-z_:]++|[a-z]++[A-Z][A-Za-z]++)$)|%(?:[s(]|\w++%)"
@@ -159,13 +155,14 @@ _NOT_A_VALUE = (
     r"|none|null|nil|undefined|true|false|yes|no|on|off|empty|unset|set|missing|hidden|invalid"
     r"|incorrect|wrong|expired|await|new|not|env|unknown|default|ok|error|failed|inherit)$"
     r"|(?:base|sha|md|utf|argon|pbkdf|aes|rsa|[hre]s|oauth|x|ed|u?int|[uv]|ipv|rfc)-?\d++[a-z]{0,2}"
-    r"(?:$|[-(])|\d++-?(?:char|bit|byte|digit)|(?:[~.]{0,2}/[a-z.][a-z._-]*+(?:/|$)|[a-z]++://)"
+    r"(?:$|[-(.])|\d++-?(?:char|bit|byte|digit)|[~.]{0,2}/[a-z.][a-z._-]*+(?:/|$)|[a-z]++://"
 )
 _CODE = (
     r"[&*!@:]?[A-Za-z_][\w.:?>-]{0,80}[(\[<]|[&*@]?[a-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)++$"
     r"|_*+[A-Za-z]++(?:_[A-Za-z]++)++\d?$|[A-Z]?[a-z]++(?:[A-Z][a-z]++)++$"
 )
 _DIGEST = r"(?i)(?:sha\d++[-:].*|[0-9a-f]{7,}+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$"
+_BASE64 = r"[\w+]{20,}+=*$|[\w+/]{20,}+=+$"
 _SECRET_KEY = (
     r"(?:api|access|secret|private|auth|encryption|signing|master|licen[cs]e|client|account|app"
     r"|subscription|service|admin|session|consumer|hmac|jwt|shared)[-_. ]?$"
@@ -175,222 +172,224 @@ _VALUE = (
     r"(?:[bru]?\\?(?P<quote>[\"'`“‘「])(?P<quoted>(?:(?!\\?(?P=quote))[^\n”’」]){1,400}+)"
     rf"(?=\\?(?P=quote)|[”’」])|[\"'`]?(?P<bare>{_BARE}++(?:[,;&](?![\w.-]{{1,40}}=){_BARE}++)*+))"
 )
-_NAMES = ("pass", "pwd", "secret", "token", "key", "auth", "credential")
-_NAME = (
-    r"(?P<name>pass(?:word|wd|phrase|code)?|pwd|secret|token|key|auth|credentials?)"
-    r"(?:[-_]?(?:base|value|data|prod|dev|\d))?(?![a-z])"
-)
 _ASSIGNMENT = (
-    rf"{_NAME}(?P<link>\\?[\"'`]?[\]*]{{0,2}}(?:: ?&?\w{{3,9}}(?= =))? {{0,20}}+(?::=|=>|[=:：])(?![=:])"
-    rf"(?:\*\*)?[ \t]{{0,20}}+|[\"'], ?(?=[\"'])|>(?=[^<\s]{{1,200}}</)|[\"']?\s{{1,20}}+value[=:] ?"
-    rf"|(?: (?:for|of|on) [^\n,]{{1,40}}?)? (?:is|was|to|est)(?: now| set to)?:? | ?[是为為は][:：]? ?| )"
-    rf"{_VALUE}"
-)
+    r"(?P<name>pass(?:word|wd|phrase|code|(?<=de pass)e)?|pwd|secret|token|key|auth|credentials?)"
+    r"(?:[-_]?(?:base|value|data|prod|dev|\d))?(?![a-z])(?P<link>"
+    r"(?P<sign>\\?[\"'`]?[\]*]{0,2}(?:: ?&?\w{3,9}(?= =))? {0,20}+(?::=|=>|[=:：])(?![=:])"
+    r"(?:\*\*)?[ \t]{0,20}+|>(?=[^<\s]{1,200}</)|[\"']?\s{1,20}+value[=:] ?)|[\"'], ?(?=[\"'])"
+    r"|(?: (?:for|of|on) [^\n,]{1,40}?)? (?:is|was|to|est)(?: now| set to)?:? | ?[是为は]：? ?| )"
+) + _VALUE
+_FLAG = r"(?<![\w-])--?(?!no-)(?:[a-z]++-)*+$"
 _Match = re.Match[str]
 
 
 def _is_random(value: str) -> bool:
     """Whether a value is unlike a word, a number or a name."""
-    if _re(r"\s").search(value) or not _re(r"[A-Za-z]").search(value):
-        return False
-    return bool(_re(r"\d|\w[!@#$%^&*+]|(?:[a-z][A-Z]{1,3}[a-z]?){3}").search(value))
+    signs = r"\d|\w[!@#$%^&*+]|(?:[a-z][A-Z]{1,3}[a-z]?){3}"
+    return " " not in value and value.lower() != value.upper() and bool(_re(signs).search(value))
+
+
+def _is_code(value: str, match: _Match, text: str) -> bool:
+    """Whether a value is a type, a call or the name of a variable, and so no literal."""
+    setting = _re(r"[A-Z]{3}\w*+(?:=(?!\S{0,20}env)|: (?=[a-z]\w*+(?![.(\[])))")
+    literal = match["quote"] not in (None, "`") or setting.match(text, match.start())
+    return bool(_re(_NOT_A_VALUE).match(value) or (not literal and _re(_CODE).match(value)))
 
 
 def _is_named_secret(value: str, match: _Match, text: str) -> bool:
-    name, link, quoted = match["name"], match["link"], bool(match["quote"])
-    before = text[max(0, match.start() - 40) : match.start()]
-    if _re(_NOT_A_VALUE).match(value) or (match["quote"] in (None, "`") and _re(_CODE).match(value)):
+    """Judge the value after a name such as `token`. The weaker the name, the more is asked."""
+    name, link = match["name"], match["link"]
+    before = text[max(0, match.start() - 40) : match.start()].lower()
+    assigned = bool(match["sign"] or ("-" in before and link == " " and _re(_FLAG).search(before)))
+    if not assigned and not match["quote"] and value.isalpha() and value[1:].islower():
+        return False  # the sentence goes on
+    beside = link == " " and not assigned
+    if (beside and (name == "pass" or _re("[/=].").search(value))) or _is_code(value, match, text):
         return False
-    flag = bool(_re(r"(?<![\w-])--?(?!no-)(?:[a-z]++-)*+$").search(before)) and link in " ="
-    variable = link == "=" and text[match.start() : match.end("name")].isupper()
-    prose = not flag and not _re(r"[=>]|^\S* *[:：]").search(link)
-    if name in ("pass", "pwd") and not _re(r"[-_.;]$").search(before):
-        return link != " " and not prose and len(value) >= 6 and _is_random(value) and name == "pwd"
-    if name.startswith(("pass", "pwd")) or (name == "secret" and not prose):
-        if link == " " and not flag:
-            return len(value) >= 6 and _is_random(value) and not _re(_DIGEST).match(value)
-        return _is_password(value, match, quoted or variable or (flag and link == "="), prose)
-    if not _is_random(value):
-        return len(value) >= 16 and value.isalnum() and (quoted or variable) and name != "key"
-    if name == "key" and not _re(_SECRET_KEY).search(before.lower()):
-        return len(value) >= 20 and value.isalnum() and not _re(_DIGEST).match(value)
-    if prose:
-        return len(value) >= 16 and _is_token(value) and not (link == " " and "/" in value)
-    return len(value) >= 8
+    if name == "pass" and not before.endswith(("-", "_", ".")):
+        return assigned and not text.startswith("PASS:", match.start()) and _is_credential(value)
+    if name.startswith(("pass", "pwd")) or (name == "secret" and assigned):
+        return _is_password(value, plain=_takes_a_word(value, match, text, assigned))
+    if name == "auth" or (name == "key" and not _re(_SECRET_KEY).search(before)):
+        public = _re(_DIGEST).match(value) or _re(r"pub(?:lic)?[-_ ]?$").search(before)
+        return not public and bool(_re(_BASE64).match(value)) and _is_token(value)
+    return _is_credential(value) and (assigned or (len(value) >= 16 and _is_token(value)))
 
 
-def _is_password(value: str, match: _Match, literal: bool, prose: bool) -> bool:
-    if len(value) < 4 or _re(r"(?i)^[\s-]|\s$|\b(?:password|secret)s? | (?:password|secret)").search(value):
+def _takes_a_word(value: str, match: _Match, text: str, assigned: bool) -> bool:
+    """Whether even a plain word is the password here, and not the rest of a sentence."""
+    if match["quote"]:
+        return assigned or (match["link"][-2:] not in (" ", ", ") and " " not in value)
+    last = _re(r" --?\w|\r?\n|$").match(text, match.start("bare") + len(value))
+    flag = text[match.start() - 1 : match.start()] == "-"
+    variable = match["link"] == "=" and (flag or text[match.start()].isupper())
+    return assigned and match["link"] != " = " and bool(last or variable)
+
+
+def _is_password(value: str, plain: bool = False) -> bool:
+    label = r"(?i)^[\s-]|\s$|\b(?:password|secret)s? | (?:password|secret)"
+    if len(value) < (4 if plain else 6) or _re(label).search(value):
         return False
-    if _is_random(value) or (value.isdigit() and len(value) >= 6):
-        return True
-    if prose:
-        return bool(match["quote"]) and "," not in match["link"] and " " not in value
-    # A plain word counts when it ends its line, as in YAML, and not when a sentence goes on.
-    ends_line = match.string[match.end() : match.end() + 1] in ("", "\n")
-    return literal or (ends_line and match["link"] != " = " and match[0].endswith(value.lower()))
+    return plain or _is_random(value) or value.isdigit()
 
 
-def _is_credential(value: str, match: _Match, text: str) -> bool:
-    return len(value) >= 8 and _is_random(value) and not _re(_NOT_A_VALUE).match(value)
-
-
-def _always(value: str, match: _Match, text: str) -> bool:
-    return True
+def _is_credential(value: str, *_: object) -> bool:
+    random = _is_random(value) or (len(value) >= 16 and value.isascii() and value.isalpha())
+    return len(value) >= 8 and random and not _re(_NOT_A_VALUE).match(value)
 
 
 class _Rule(NamedTuple):
     kind: str
     hints: tuple[str, ...]  # the pattern is tried where one of these begins
     pattern: str
-    accepts: Callable[[str, _Match, str], bool] = _always
+    accepts: Callable[[str, _Match, str], bool] = lambda *_: True
+    needs: str = ""  # spares the search for the hints when the text lacks it
 
 
+_PRIVATE_KEY = (  # whole lines of base64 follow, with or without the closing line
+    r"-----begin [a-z\d ]{0,20}private key(?: block)?-----"
+    r"(?:(?:[\s\"'+>,#]|\\[nr]){0,40}+(?:\d{1,5}[\t→|:] *+)?(?:[a-z\d+/=]{16,}+"
+    r"|(?:proc-type|dek-info|version|comment): [^\n\\]*+|[a-z\d+/=]++(?=[\r\n\\\"']|$| -)))++"
+    r"(?:(?:[\s\"'+>,#\d→|:]|\\[nr]){0,40}+-----end [a-z\d ]{1,40}-----)?"
+)
+_URL_PASSWORD = r"://[^\s:/@\"'<>\[]{0,200}+:(?!\d++[/?,])(?P<value>[^\s/\"`]{1,300})@(?=[\w\[$<{])"
+_WEBHOOK = r"://(?:hooks\.slack\.com/[a-z]++|[a-z.]++/api/webhooks/\d++)/(?P<value>[\w/-]{20,}+)"
+_AUTHORIZATION = (
+    r"(?a)(?:bearer|authorization[\\\"'\]]{0,3} ?[:=,] ?[\\\"'`]{0,2}(?:[a-z-]{3,10} )?) *+"
+    r"(?P<bare>[\w.~+/-]++=*+)(?![(\[])"
+)
+_COOKIE = (
+    r"(?a)cookie(?:[\"']?: ?| )[\"']?(?P<bare>[\w.-]{1,80}+=[!#-&(-:<-_a-~]*+"
+    r"(?:; ?(?!path|domain|expires|max-age|samesite)[\w.-]{1,80}+=[!#-&(-:<-_a-~]*+)*+)"
+)
+_PROGRAMS = ("curl ", "mysql", "sshpass ", "redis-cli ", "docker login ")
+_OPTION = (
+    r"(?:curl [^\n|]{0,300}?(?<= )(?:-u ?|--user[ =])[\"']?[^\s:]{1,80}+:|sshpass -p ?"
+    r"|mysql\w{0,8}(?: [^\n|]{0,120}?)? -p(?=\S)|redis-cli(?: [^\n|]{0,120}?)? -a "
+    r"|docker login(?: [^\n|]{0,120}?)? -p )" + _VALUE
+)
+_CJK_HINTS = ("密", "口", "令", "パ")
+_CJK = r"(?:密[码碼钥]|口令|令牌|パスワード) ?[是为為は]?[:：=]? ?(?=[!-~“‘「])" + _VALUE
+_NAMES = ("pass", "pwd", "secret", "token", "key", "auth", "credential")
 _RULES = (
-    _Rule(
-        "private-key",
-        ("-----begin ",),
-        # Whole lines of base64 follow, with or without the closing line.
-        r"(?P<key>-----begin [a-z\d ]{0,20}private key(?: block)?-----"
-        r"(?:(?:[\s\"'+>,#]|\\[nr]){0,40}+(?:\d{1,5}[\t→|:] *+)?(?:[a-z\d+/=]{16,}+"
-        r"|(?:proc-type|dek-info|version|comment): [^\n\\]*+|[a-z\d+/=]++(?=[\r\n\\\"']|$| -)))++"
-        r"(?:(?:[\s\"'+>,#\d→|:]|\\[nr]){0,40}+-----end [a-z\d ]{1,40}-----)?)",
-    ),
-    _Rule("password", ("://",), r"://[^\s:/@\"'<>\[]{0,200}+:(?!\d++[/?,])(?P<bare>[^\s/\"`]{1,300})@(?=[\w\[$<{])"),
-    _Rule("token", ("://",), r"://(?P<bare>[\w-]{20,200}+)@", _is_credential),
-    _Rule(
-        "webhook",
-        ("hooks.slack.com/", "/api/webhooks/"),
-        r"(?:hooks.slack.com/[a-z]++|/api/webhooks/\d++)/(?P<bare>[\w/-]{20,}+)",
-        _is_credential,
-    ),
-    _Rule("signature", ("sig",), r"(?<=[?&-])sig(?:nature)?=(?P<bare>[\w%+/=-]{20,}+)"),
-    _Rule(
-        "authorization",
-        ("bearer ", "authorization"),
-        r"(?a)(?:bearer|authorization[\\\"'\]]{0,3} ?[:=,] ?[\\\"'`]{0,2}(?:[a-z-]{3,10} )?) *+"
-        r"(?P<bare>[\w.~+/-]++=*+)(?![(\[])",
-        lambda value, match, text: value.endswith("=") or _is_credential(value, match, text),
-    ),
-    _Rule(
-        "cookie",
-        ("cookie",),
-        r"(?a)cookie(?:[\"']?: ?| )[\"']?(?P<bare>[\w.-]{1,80}+=[!#-&(-:<-_a-~]*+"
-        r"(?:; ?(?!path|domain|expires|max-age|samesite)[\w.-]{1,80}+=[!#-&(-:<-_a-~]*+)*+)",
-        lambda value, *_: any(map(_is_random, _re(r"=([\w%.+/-]{8,})").findall(value))),
-    ),
-    _Rule(
-        "password",
-        ("curl ",),
-        r"curl [^\n|]{0,300}?(?<= )(?:-u ?|--user[ =])[\"']?[^\s:]{1,80}+:" + _VALUE,
-    ),
-    _Rule(
-        "password",
-        ("mysql", "sshpass ", "redis-cli ", "docker login "),
-        r"(?:mysql\w{0,8}(?: [^\n|]{0,120}?)? -p(?=\S)|sshpass -p ?|redis-cli(?: [^\n|]{0,120}?)? -a "
-        r"|docker login(?: [^\n|]{0,120}?)? -p )" + _VALUE,
-    ),
+    _Rule("private-key", ("-----begin ",), _PRIVATE_KEY),
+    _Rule("password", ("://",), _URL_PASSWORD),
+    _Rule("token", ("://",), r"://(?P<value>[\w-]{20,200}+)@", _is_credential),
+    _Rule("webhook", ("://",), _WEBHOOK, _is_credential),
+    _Rule("signature", ("sig",), r"(?<=[?&-])sig(?:nature)?=(?P<bare>[\w%+/=-]{20,}+)", needs="="),
+    _Rule("stripe", ("whsec_",), r"(?a)whsec_(?!your|x{8})[\w+/=]{20,}+", needs="_"),
+    _Rule("auth", ("bearer ", "auth"), _AUTHORIZATION, lambda v, *_: _is_credential(v) or "=" in v),
+    _Rule("cookie", ("cookie",), _COOKIE, lambda v, *_: any(map(_is_credential, v.split("=")[1:]))),
+    _Rule("password", _PROGRAMS, _OPTION, needs=" -"),
     _Rule("password", ("identified by ",), r"identified by (?=[\"'])" + _VALUE),
-    _Rule(
-        "password",
-        ("密码", "密碼", "口令", "密钥", "令牌", "パスワード", "mot de passe"),
-        r"(?:mot de passe(?: est)?|[^ -~]{2,5}?) ?[是为為は]?[:：=]? ?(?=[!-~“‘「])" + _VALUE,
-        lambda value, *rest: _is_credential(value * 2, *rest) or (value.isdigit() and len(value) > 5),
-    ),
+    _Rule("password", _CJK_HINTS, _CJK, lambda v, *at: _is_password(v) and not _is_code(v, *at)),
     _Rule("secret", _NAMES, _ASSIGNMENT, _is_named_secret),
 )
-_HINTS = tuple((hint, rule) for rule in _RULES for hint in rule.hints)
 
 
 def _by_context(text: str) -> Iterator[Secret]:
     lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-    for hint, rule in [pair for pair in _HINTS if pair[0] in lower]:
-        pattern, position = _re(rule.pattern), 0
-        while (found := lower.find(hint, position)) >= 0:
-            position = found + len(hint)
-            if match := pattern.match(lower, found):
-                start, end = _value_span(match)
-                value = text[start:end]
-                if not _re(_PLACEHOLDER).match(value) and rule.accepts(value, match, text):
-                    yield Secret(start, end, rule.kind)
-                    position = max(position, end)
-                position = max(position, end - 100)  # a long value is not read again and again
+    for rule in _RULES:
+        for hint in rule.hints if rule.needs in lower else ():
+            if hint in lower:
+                yield from _apply(rule, hint, text, lower)
+
+
+def _apply(rule: _Rule, hint: str, text: str, lower: str) -> Iterator[Secret]:
+    pattern, position = _re(rule.pattern), 0
+    while (found := lower.find(hint, position)) >= 0:
+        position = found + len(hint)
+        if match := pattern.match(lower, found):
+            start, end = _value_span(match)
+            value = text[start:end]
+            if rule.accepts(value, match, text) and not _re(_PLACEHOLDER).match(value):
+                yield Secret(start, end, rule.kind)
+                position = max(position, end)
+            position = max(position, match.end() - 100)  # a long value is not read again and again
+
+
+def _key_tails(text: str) -> Iterator[Secret]:
+    """Private keys whose beginning was cut off: base64 is read backwards from the closing line."""
+    if "-----END " not in text:
+        return
+    position = 0
+    for close in _re(r"-----END [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----").finditer(text):
+        lines = r"(?:\s*+[A-Za-z\d+/=]{1,19}+(?=\s))?(?:\s*+[A-Za-z\d+/=]{20,}+)++"
+        if body := _re(lines).match(text[position : close.start()].replace("\\n", "  ")[::-1]):
+            yield Secret(close.start() - body.end(), close.end(), "private-key")
+        position = close.end()
 
 
 def _value_span(match: _Match) -> tuple[int, int]:
-    group = match.lastgroup or 0
-    start, end = match.span(group)
-    if group != "bare":
-        return start, end
-    value = match[group].partition("</")[0]
-    return start, start + len(value.rstrip(".:?)]}>*") if "..." not in value else value)
+    start, end = match.span(match.lastgroup or 0)
+    if match.lastgroup == "bare" and "..." not in match["bare"]:  # less the punctuation after it
+        end = start + len(match["bare"].partition("</")[0].rstrip(".:?)]}>*"))
+    return start, end
 
 
-# Paths.
-
-# Not inside another path, a URL or a closing tag; but after `file://`, `-I` and an escaped newline.
-_PATH_START = r"(?:(?<![A-Za-z0-9_./\\~<})\]-])|(?<=file://)|(?<=\s-[ILo])|(?<=\\[nt]))"
+# Follows the first character of a path, so that the search can skip to that character. A path does
+# not begin inside another, a URL or a tag, but may follow `file://`, `-I` or an escaped newline.
+_BEGINS = r"(?:(?<![A-Za-z0-9_./\\~<})\]-].)|(?<=file://.)|(?<=\s-[A-Za-z].)|(?<=\\[nt].))"
 _PATH_END = r"(?![A-Za-z0-9_\u00c0-\u024f-]|\.\w)"
 _SLASH = r"(?:/|\\{1,4})"
 _ROUTE = (
-    r"(?:\b(?:GET|POST|PUT|PATCH|DELETE) |(?i:\b(?:route|url|endpoint|href|to)=|\b(?:route|endpoint):? "
-    r"|(?:route|\.get|\.post|mapping|navigate|redirect|fetch)\())[\"'`]?$"
+    r"(?:\b(?:GET|POST|PUT|PATCH|DELETE) |(?i:\b(?:route|url|endpoint|href|to)="
+    r"|\b(?:route|endpoint):? |(?:route|\.get|\.post|mapping|navigate|redirect|fetch)\())[\"'`]?$"
 )
 _USER = r"(?:\w[\w.@-]{0,63}+(?=[/\\])|[A-Za-z_][A-Za-z0-9_.\u00c0-\u024f-]{0,63}(?<!\.))"
-_HOMES = (
-    rf"(?:/?[A-Za-z]:|(?:/mnt)?/[a-z]){_SLASH}(?i:users){_SLASH}(?!Public\b)"
-    rf"(?:\w++(?: \w++){{1,2}}(?=\\)|{_USER})"
-    rf"|(?:/var|/usr|/export)?/(?:home|Users)/(?!(?:Shared|linuxbrew|\d++)\b|\w++\.(?:html?|php|[jt]sx?)\b){_USER}"
-    rf"|/root{_PATH_END}"
-)
-# Agents name a project's folder after its path, with dashes for slashes.
-_DASHED_HOME = (
+_PROFILE = rf"{_SLASH}(?i:users){_SLASH}(?!Public\b)(?:\w++(?: \w++){{1,2}}(?=\\)|{_USER})"
+_NOT_A_USER = r"(?!(?:Shared|linuxbrew|\d++)\b|\w++\.(?:html?|php|[jt]sx?)\b)"
+_DASHED_HOME = (  # agents name a project's folder after its path, with dashes for slashes
     r"(?<![\w-])(?:[A-Za-z]-)?-(?:home|Users)-[A-Za-z0-9_]++(?=-)"
     r"|(?<=projects[/\\])(?:-?(?:home|Users)-[A-Za-z0-9_]++(?=-)|-(?:home|Users)-\w++|-root\b)"
 )
+# A quick search for a sign of the path, the pattern of the path, and its replacement.
+_Rewrite = tuple[str, str, Callable[[_Match], str]]
 
 
 def _shorten_paths(text: str, roots: tuple[str, ...]) -> str:
-    if "/" in text or "\\" in text:
-        home = os.environ.get("USERPROFILE" if os.name == "nt" else "HOME", "")
-        for hint, pattern, replace in _folders(roots, home):
-            if hint in text or (hint.islower() and "(?i" in pattern and hint in text.lower()):
-                text = _re(pattern).sub(replace, text)
-        if "/home/" in text or "sers" in text or "/root" in text:
-            text = _re(f"{_PATH_START}(?:{_HOMES})").sub(_tilde, text)
-    if "home-" in text or "Users-" in text or "-root" in text:
-        text = _re(_DASHED_HOME).sub("~", text)
+    if "/" not in text and "\\" not in text and "-" not in text:
+        return text
+    home = os.environ.get("USERPROFILE" if os.name == "nt" else "HOME", "")
+    for sign, pattern, replace in _rewrites(roots, home):
+        if not sign or _re(sign).search(text):
+            text = _re(pattern).sub(replace, text)
     return text
 
 
 @lru_cache(maxsize=64)
-def _folders(roots: tuple[str, ...], home: str) -> list[tuple[str, str, Callable[[_Match], str]]]:
-    """For each root and then the home folder: a hint, a pattern and its replacement."""
-    folders: list[tuple[str, str, Callable[[_Match], str]]] = []
-    for folder in [*sorted(roots, key=len, reverse=True), home]:
-        parts = [part for part in _re(r"[/\\]").split(folder) if part]
-        if len(parts) < 1 + folder[1:2].count(":") or not _re(r"[/\\]|\w:").match(folder):
-            continue
-        if folder[1] == ":":
-            drive, rest = f"(?:/?{folder[0]}:|(?:/mnt)?/{folder[0]})", map(re.escape, parts[1:])
-            hint, path = parts[-1].lower(), f"(?i:{_SLASH.join([drive, *rest])})"
-        else:
-            hint, path = parts[-1], re.escape(folder.rstrip("/\\"))
-        if folder in roots:
-            below = rf"(?:{_SLASH}(?P<below>[\w.@\[*][\w.\\-]*+))?"
-            folders.append((hint, f"(?:file://)?{_PATH_START}{path}{_PATH_END}{below}", _relative))
-        else:
-            folders.append((hint, _PATH_START + path + _PATH_END, _tilde))
-    return folders
+def _rewrites(roots: tuple[str, ...], home: str) -> list[_Rewrite]:
+    below = rf"{_PATH_END}(?:{_SLASH}(?P<below>[\w.@\[*][\w.\\-]*+))?"
+    rewrites: list[_Rewrite] = []
+    for root in sorted(roots, key=len, reverse=True):
+        rewrites += [(sign, path + below, _relative) for sign, path in _spellings(root)]
+    rewrites += [(sign, path + _PATH_END, _shorten) for sign, path in _spellings(home)]
+    homes = rf"(?:(?:var|usr|export)/)?(?:home|Users)/{_NOT_A_USER}{_USER}|root{_PATH_END}"
+    return [
+        *rewrites,
+        ("", rf"/{_BEGINS}(?:{homes}|(?:mnt/)?[A-Za-z]:?{_PROFILE})", _shorten),
+        (r":[/\\]{1,4}(?i:users)", rf"[A-Za-z]{_BEGINS}:{_PROFILE}", _shorten),
+        (r"-(?:home-|Users-|root|(?<=[/\\]home-)|(?<=[/\\]Users-))", _DASHED_HOME, _shorten),
+    ]
+
+
+def _spellings(folder: str) -> list[tuple[str, str]]:
+    """The signs and patterns of an absolute folder; none for the root of a disk."""
+    if posix := _re(r"(?s)([/\\])(.*[^/\\])").match(folder):
+        path = re.escape(posix[1]) + _BEGINS + re.escape(posix[2])
+        return [("", "file://" + path), ("", path)]
+    if windows := _re(r"(?s)([A-Za-z]):[/\\](.*[^/\\])").match(folder):
+        drive, parts = windows[1], map(re.escape, _re(r"[/\\]+").split(windows[2]))
+        start = rf"file:///{drive}:|{drive}{_BEGINS}:|/{_BEGINS}(?:mnt/)?{drive}:?"
+        sign = rf"[/\\](?i:{re.escape(windows[2][0])})"
+        return [(sign, f"(?i:(?:{start}){_SLASH}{_SLASH.join(parts)})")]
+    return []
 
 
 def _relative(match: _Match) -> str:
-    return match[0] if _is_route(match) else _re(r"\\++(?=[\w.])").sub("/", match["below"] or ".")
+    return _shorten(match, _re(r"\\++(?=[\w.])").sub("/", match["below"] or "."))
 
 
-def _tilde(match: _Match) -> str:
-    return match[0] if _is_route(match) else "~"
-
-
-def _is_route(match: _Match) -> bool:
-    return bool(_re(_ROUTE).search(match.string, max(0, match.start() - 12), match.start()))
+def _shorten(match: _Match, short: str = "~") -> str:
+    route = _re(_ROUTE).search(match.string, max(0, match.start() - 12), match.start())
+    return match[0] if route else short
