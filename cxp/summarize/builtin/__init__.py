@@ -24,7 +24,7 @@ def summarize(session: Session, start: int = 0, earlier: Sequence[Memory] = ()) 
     """
     chosen = select(session.turns, start, earlier)
     goal = overview.goal(session.turns, start)
-    topics = details.topics([goal, *(c.candidate.passage.text for c in chosen)], _TOPICS)
+    topics = details.topics([goal, *(choice.content for choice in chosen)], _TOPICS)
     known = details.known_files(session.turns)
     insights = tuple(_insight(choice, known, topics, earlier) for choice in chosen)
     title = overview.session_title(session, start, insights)
@@ -35,7 +35,7 @@ def _insight(
     choice: Choice, known: dict[str, str], topics: Sequence[str], earlier: Sequence[Memory]
 ) -> Memory:
     candidate, title = choice.candidate, choice.title
-    content, kind = candidate.passage.text, kind_of(candidate)
+    content, kind = choice.content, kind_of(candidate)
     first, error = details.error_of(candidate, kind) or (candidate.turn, None)
     return Memory(
         type=kind,
@@ -43,7 +43,7 @@ def _insight(
         content=content,
         importance=signals.importance(choice.score),
         tags=details.tags_of(title, content, topics),
-        files=details.files_of(candidate, kind, known),
+        files=details.files_of(candidate, content, kind, known),
         error=error,
         turns=(first + 1, candidate.turn + 1),
         supersedes=history.overturned(candidate, earlier),

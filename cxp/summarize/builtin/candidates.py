@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from cxp.model import Turn
 from cxp.summarize.builtin import language
-from cxp.summarize.builtin.cleaning import is_prose, is_question, without_opener
+from cxp.summarize.builtin.cleaning import is_question, without_opener
 from cxp.summarize.builtin.exchanges import Exchange, exchanges
-from cxp.summarize.builtin.markdown import blocks
 from cxp.summarize.builtin.passages import LONGEST, Passage, joined, paragraph, passages
+from cxp.summarize.builtin.remarks import remarks
 from cxp.summarize.builtin.words import Cue
 
 Voice = Literal[
@@ -24,6 +24,8 @@ Voice = Literal[
 
 _TYPED = 700  # a longer message from the user is a document, not a remark
 _SHORT_QUESTION = 160
+# What a heading says of the text under it.
+_INHERITED = frozenset({Cue.DIAGNOSIS, Cue.REMEDY, Cue.PROPOSAL, Cue.CHOICE, Cue.RISK})
 
 
 class Candidate(Struct, frozen=True):
@@ -32,6 +34,7 @@ class Candidate(Struct, frozen=True):
     turn: int
     place: int  # among the passages of its message, from 0
     exchange: Exchange
+    offers_a_choice: bool  # its message ends by asking the user to choose
     cues: frozenset[Cue]
     terms: frozenset[str]
 
@@ -39,12 +42,15 @@ class Candidate(Struct, frozen=True):
 def candidates(turns: Sequence[Turn], start: int) -> Iterator[Candidate]:
     for exchange in exchanges(turns):
         for at in range(max(exchange.first, start), exchange.end):
+            offers = at == exchange.answer and _offers_a_choice(turns[at].text)
             for place, (voice, passage) in enumerate(_said(turns[at], at, exchange)):
-                cues = passage.cues | (
-                    language.cues(passage.heading)
-                    & {Cue.DIAGNOSIS, Cue.REMEDY, Cue.PROPOSAL, Cue.CHOICE, Cue.RISK}
-                )
-                yield Candidate(passage, voice, at, place, exchange, cues, passage.terms)
+                cues = passage.cues | (language.cues(passage.heading) & _INHERITED)
+                yield Candidate(passage, voice, at, place, exchange, offers, cues, passage.terms)
+
+
+def _offers_a_choice(message: str) -> bool:
+    ending = language.split_sentences(message[-300:].replace("\n", ". "))
+    return any(is_question(s) and {"which", "or"} & set(language.tokens(s)) for s in ending)
 
 
 def _said(turn: Turn, at: int, exchange: Exchange) -> list[tuple[Voice, Passage]]:
@@ -60,7 +66,7 @@ def _said(turn: Turn, at: int, exchange: Exchange) -> list[tuple[Voice, Passage]
         return []
     if turn.kind == "plan" or len(turn.text) > _TYPED:
         return [("brief", passage) for passage in passages(turn.text, pasted=True)]
-    return list(_remarks(turn.text))
+    return list(remarks(turn.text))
 
 
 def _with_question(answer: Passage, exchange: Exchange) -> Passage:
@@ -73,31 +79,3 @@ def _with_question(answer: Passage, exchange: Exchange) -> Passage:
     text = language.capitalized(without_opener(question))
     asked = language.Sentence(text, frozenset(), language.terms(text))
     return joined(paragraph([asked]), answer) if len(asked.terms) >= 3 else answer
-
-
-def _remarks(message: str) -> Iterator[tuple[Voice, Passage]]:
-    """A rule or a requirement, with the sentences beside it that give its reason."""
-    for block in blocks(message):
-        if block.kind in ("code", "other") or not is_prose(block.text):
-            continue
-        texts = (without_opener(text) for text in language.split_sentences(block.text))
-        said = [language.sentence(language.capitalized(t)) for t in texts if t]
-        stated = [s for s in said if not is_question(s.text) and len(s.terms) >= 2]
-        passage = paragraph(stated)
-        if len(passage.text) > LONGEST:
-            continue
-        if Cue.RULE in passage.cues:
-            yield "rule", _from(passage, Cue.RULE)
-        elif passage.cues & {Cue.WISH, Cue.CHOICE}:
-            yield "wish", passage
-        elif Cue.REASON in passage.cues and Cue.PERSONAL not in passage.cues:
-            yield "brief", passage
-
-
-def _from(passage: Passage, cue: Cue) -> Passage:
-    """Leave out the order of the day that comes before a rule, unless the rule points at it."""
-    at = next(n for n, sentence in enumerate(passage.sentences) if cue in sentence.cues)
-    points_back = {"it", "that", "this", "them"} & set(
-        language.tokens(passage.sentences[at].text)[:4]
-    )
-    return paragraph(passage.sentences[max(at - 1, 0) if points_back else at :])

@@ -20,6 +20,8 @@ _CONNECTIVE = re.compile(
 )
 _LAST_CLAUSE = re.compile(r" [—–-] |; |, (?:so|and|but) | and (?=the tests? |all )|，")
 _PREAMBLE = re.compile(r"(?:here(?:['’]s| is| are)|voici)\b", re.IGNORECASE)
+_CODE_LINE = re.compile(r"[\w.\[\]]{1,80} :?= ")
+_FIXED_IN = re.compile(r"\w{1,12} (?:in|by|as) `?[0-9a-f]{7,40}`?\.")
 _SYMBOLS = re.compile(r"[{}=|<>$\\\[\]\t@]|::|\d\d:\d\d|\w/\w")
 
 _TALK = frozenset({Cue.NARRATION, Cue.OFFER, Cue.STATUS})
@@ -28,8 +30,16 @@ _FACTUAL = frozenset({Cue.REASON, Cue.DIAGNOSIS, Cue.CHOICE, Cue.LIMIT, Cue.FAUL
 
 def statements(paragraph: str) -> list[Sentence]:
     """The sentences that state something, without greetings, narration, offers or questions."""
-    found = (_statement(text) for text in language.split_sentences(paragraph))
-    return [sentence for sentence in found if sentence]
+    kept: list[Sentence] = []
+    orphaned = False  # "This" would seem to point at the wrong sentence
+    for text in language.split_sentences(paragraph):
+        sentence = _statement(text)
+        if sentence and not (orphaned and Cue.DANGLING in sentence.cues):
+            kept.append(sentence)
+            orphaned = False
+        else:
+            orphaned = bool(kept) and len(text) > 30
+    return kept
 
 
 def without_opener(text: str) -> str:
@@ -79,6 +89,8 @@ def _is_filler(sentence: Sentence) -> bool:
     """Whether it is like "Good idea." or "The problem is clear.", or only chats with the user."""
     if sentence.text.endswith((":", "：")):
         return False  # what follows decides
+    if _CODE_LINE.match(sentence.text) or _FIXED_IN.fullmatch(sentence.text):
+        return True
     if Cue.PERSONAL in sentence.cues and not sentence.cues & _FACTUAL and "`" not in sentence.text:
         return True
     needed = 1 if language.names_code(sentence.text) else 2 if sentence.states else 3

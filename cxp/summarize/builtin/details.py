@@ -28,9 +28,11 @@ def known_files(turns: Sequence[Turn]) -> dict[str, str]:
     return {_name(p): p for p in paths if names[_name(p)] == 1} | {p: p for p in paths}
 
 
-def files_of(candidate: Candidate, kind: str, known: dict[str, str]) -> tuple[str, ...]:
+def files_of(
+    candidate: Candidate, content: str, kind: str, known: dict[str, str]
+) -> tuple[str, ...]:
     """The files that it names; if none, the few that were edited because of it."""
-    text = f"{candidate.passage.heading} {candidate.passage.text}"
+    text = f"{candidate.passage.heading} {content}"
     mentions = (word.rstrip(".:").removeprefix("./") for word in _PATH.findall(text))
     found = [known.get(word, word) for word in mentions if word in known or _is_path(word)]
     edited = [path for path in candidate.exchange.files if path in known]

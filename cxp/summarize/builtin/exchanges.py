@@ -23,7 +23,7 @@ class Exchange(Struct, frozen=True):
     asked: frozenset[Cue]  # the cues of the request
     terms: frozenset[str]  # of the request
     corrects: bool  # the request refuses something, or says how it should be instead
-    reaction: frozenset[Cue]  # the cues of the next request
+    reaction: language.Sentence  # the next request
     refuted: bool  # the next request says that it did not help
     answer: int | None  # the assistant's last message
     files: tuple[str, ...]  # edited
@@ -44,7 +44,7 @@ def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
     own = turns[first:end]
     request = own[0].text if own[0].role == "user" else ""
     asked = language.sentence(request[:_REACTION])
-    reaction = language.cues(turns[end].text[:_REACTION] if end < len(turns) else "")
+    reaction = language.sentence(turns[end].text[:_REACTION] if end < len(turns) else "")
     spoken = [at for at in range(first, end) if turns[at].role == "assistant"]
     # A short sign-off, or a note that a commit was made, may follow the real answer.
     answers = [at for at in spoken[-2:] if language.width(turns[at].text) >= 80] or spoken
@@ -59,7 +59,7 @@ def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
         terms=asked.terms,
         corrects=own[0].kind == "refusal" or bool(asked.cues & {Cue.WISH, Cue.OBJECTION}),
         reaction=reaction,
-        refuted=Cue.COMPLAINT in reaction,
+        refuted=Cue.COMPLAINT in reaction.cues,
         answer=answers[-1] if answers else None,
         files=tuple(dict.fromkeys(edited)),
         first_edit=next((at for at in range(first, end) if turns[at].kind == "edit"), end),

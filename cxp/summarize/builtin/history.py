@@ -68,7 +68,7 @@ def _takes_back(later: Candidate, claim: Candidate, last_claim: Candidate) -> bo
     said = next(s for s in later.passage.sentences if s.cues & _SECOND_THOUGHTS)
     shared = language.specific(said.terms & claim.terms)
     if Cue.RETRACTION in said.cues:  # "I was wrong" needs no subject
-        return shared >= 3 or claim.turn == last_claim.turn
+        return claim.turn == last_claim.turn or shared >= max(3, 0.4 * len(said.terms))
     # "The real cause is X" takes back the last diagnosis, unless that was X.
     agrees = 2 * shared >= language.specific(said.terms) and Cue.CONTRAST not in said.cues
     return claim.turn == last_claim.turn and Cue.DIAGNOSIS in claim.cues and not agrees

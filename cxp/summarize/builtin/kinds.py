@@ -5,70 +5,82 @@ from collections.abc import Sequence
 from cxp.summarize.builtin import language
 from cxp.summarize.builtin.candidates import Candidate
 from cxp.summarize.builtin.language import Sentence
+from cxp.summarize.builtin.remarks import is_rule
 from cxp.summarize.builtin.words import Cue
 
 _DONE = frozenset({Cue.CHANGE, Cue.CHANGED, Cue.REMEDY})
+_JUSTIFIED = frozenset({Cue.REASON, Cue.ALTERNATIVE, Cue.CHOICE})
 
 
 def classify(text: str) -> str:
     """The type of a memory that was written without one."""
-    sentences = [s for line in text[:4000].splitlines() for s in language.split_sentences(line)]
-    found = [language.cues(sentence) for sentence in sentences]
-    if found and Cue.RULE in found[0]:
+    lines = text[:4000].splitlines()
+    said = [language.sentence(s) for line in lines for s in language.split_sentences(line)]
+    if not said:
+        return "note"
+    opening, cues = said[0].cues, _asserted(said)
+    if is_rule(said[0]):
         return "convention"
-    return _by_cues(frozenset().union(*found)) or "note"
+    if Cue.REMEDY in opening or (opening & _DONE and Cue.FAULT in cues):
+        return "fix"
+    if Cue.ALTERNATIVE in opening and not cues & {Cue.FAULT, Cue.HEDGE, Cue.TRAP}:
+        return "decision"
+    return _by_cues(opening, cues) or ("bug" if Cue.FAULT in cues else "note")
 
 
 def kind_of(candidate: Candidate) -> str:
     """The type of an insight, from its words and from what happened around it."""
     exchange, sentences = candidate.exchange, candidate.passage.sentences
     edited = candidate.turn > exchange.first_edit
-    if candidate.voice == "rule" or (_is_advice(sentences[0]) and not edited):
+    if candidate.voice == "rule" or _is_advice(sentences[0]):
         return "convention"
     if candidate.voice == "wish":
         return "decision"
+    # The opening says what a passage is about; the rest only supports it.
+    opening = _asserted(sentences[: 2 if sentences[0].text.endswith(":") else 1])
     cues = _asserted(sentences) | (candidate.cues - candidate.passage.cues)
-    troubled = bool(exchange.pasted or exchange.repaired or Cue.FAULT in exchange.asked)
-    if Cue.PROPOSAL in cues and Cue.APPROVAL in exchange.reaction and Cue.DIAGNOSIS not in cues:
+    failed = bool(exchange.pasted or exchange.repaired)
+    if Cue.PROPOSAL in cues and Cue.APPROVAL in exchange.reaction.cues and Cue.FAULT not in opening:
         return "decision"
-    if edited and sentences[0].cues & _DONE and Cue.DIAGNOSIS not in sentences[0].cues:
-        if troubled or cues & {Cue.FAULT, Cue.REMEDY}:
+    if edited and opening & _DONE and Cue.DIAGNOSIS not in opening:
+        if failed or Cue.FAULT in exchange.asked or candidate.cues & {Cue.FAULT, Cue.REMEDY}:
             return "fix"
-        return "decision" if cues & {Cue.REASON, Cue.ALTERNATIVE, Cue.CHOICE} else "architecture"
-    if not edited and candidate.voice != "brief":
-        cues -= {Cue.CHANGED, Cue.ALTERNATIVE}  # nothing was changed, so nothing was chosen
-    if exchange.pasted or exchange.repaired:
-        cues |= {Cue.FAULT} if candidate.place == 0 and Cue.REASON in cues else set()
-    return _by_cues(cues) or "learning"
+        return "decision" if cues & _JUSTIFIED else "architecture"
+    if (failed or Cue.FAULT in exchange.asked) and edited and _explains(candidate):
+        return "bug"
+    in_review = Cue.REVIEW in exchange.asked and Cue.LIMIT in cues and Cue.ALL_CLEAR not in cues
+    return _by_cues(opening, cues) or ("risk" if in_review else "learning")
 
 
 def _is_advice(sentence: Sentence) -> bool:
-    return Cue.RULE in sentence.cues and sentence.text.startswith(("Always ", "Never "))
+    return sentence.text.startswith(("Always ", "Never ")) and ":" not in sentence.text
+
+
+def _explains(candidate: Candidate) -> bool:
+    return candidate.place == 0 and Cue.REASON in candidate.cues
 
 
 def _asserted(sentences: Sequence[Sentence]) -> frozenset[Cue]:
-    """The cues, less failures that are only supposed, as in "if it fails, it is retried"."""
+    """The cues, less failures that are denied or only supposed, as in "if it fails, retry"."""
+    unreal = {Cue.CONDITION, Cue.ALL_CLEAR}
     return frozenset().union(
-        *(s.cues - {Cue.FAULT} if Cue.CONDITION in s.cues else s.cues for s in sentences)
+        *(s.cues - {Cue.FAULT} if s.cues & unreal else s.cues for s in sentences)
     )
 
 
-def _by_cues(cues: frozenset[Cue]) -> str | None:
-    faulty = Cue.FAULT in cues
-    explained = bool(cues & {Cue.REASON, Cue.CONTRAST, Cue.LIMIT})
-    sure = Cue.HEDGE not in cues
+def _by_cues(opening: frozenset[Cue], cues: frozenset[Cue]) -> str | None:
+    """The first type whose test holds."""
     tests = (
-        ("bug", Cue.DIAGNOSIS in cues),
-        ("decision", Cue.CHOICE in cues and sure),
-        ("bug", faulty and Cue.REMEDY in cues and Cue.REASON in cues),
-        ("fix", Cue.REMEDY in cues or (faulty and Cue.CHANGED in cues)),
+        ("bug", Cue.DIAGNOSIS in opening or {Cue.DIAGNOSIS, Cue.FAULT} <= cues),
+        ("fix", Cue.REMEDY in opening),
+        ("decision", Cue.CHOICE in cues and not opening & {Cue.HEDGE, Cue.FAULT}),
+        ("tech_debt", Cue.DEBT in opening),
         ("risk", Cue.RISK in cues),
-        ("tech_debt", Cue.DEBT in cues),
-        ("bug", faulty and explained and Cue.TRAP not in cues),
+        ("gotcha", Cue.TRAP in opening),
+        ("bug", Cue.FAULT in opening or Cue.REMEDY in cues),
+        ("bug", {Cue.FAULT, Cue.REASON, Cue.LIMIT} <= cues),
         ("gotcha", Cue.TRAP in cues),
-        ("decision", Cue.ALTERNATIVE in cues and sure),
-        ("architecture", Cue.STRUCTURE in cues or Cue.CHANGED in cues),
-        ("gotcha", {Cue.LIMIT, Cue.REASON} <= cues),
-        ("bug", faulty),
+        ("architecture", Cue.STRUCTURE in opening),
+        ("gotcha", Cue.LIMIT in opening and bool(cues & {Cue.REASON, Cue.FAULT})),
     )
     return next((kind for kind, holds in tests if holds), None)

@@ -99,6 +99,7 @@ def stem(word: str) -> str:
     return word.removesuffix("e")
 
 
+_ORDERS = frozenset(words.ACTIONS.split())
 _ACTIONS = frozenset(map(stem, words.ACTIONS.split()))
 _COMMON = frozenset(map(stem, words.COMMON.split()))
 
@@ -146,6 +147,14 @@ def lacks_subject(text: str) -> bool:
     return False
 
 
+def is_order(text: str) -> bool:
+    """Whether it opens like "Run the tests": something to do, not something that is so."""
+    match tokens(_CODE.sub("code", text[:80]))[:3]:
+        case ["then" | "now" | "just" | "first", verb, after] | [verb, after, _]:
+            return verb in _ORDERS and after not in _VERBS and not after.endswith(("s", "ed"))
+    return False
+
+
 def specific(found: frozenset[str]) -> int:
     """How many of the terms could tell one subject from another."""
     return len(found - _COMMON)
@@ -169,5 +178,5 @@ def split_sentences(text: str) -> list[str]:
 def capitalized(text: str) -> str:
     """The text with a capital, unless it opens with a name whose case matters."""
     first = text.split(" ", 1)[0].rstrip(",:")
-    plain = first.replace("'", "").isalpha() and first.islower()
+    plain = first.replace("'", "").replace("’", "").isalpha() and first.islower()
     return text[0].upper() + text[1:] if plain else text

@@ -19,14 +19,15 @@ _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?:\[[ x]\] +)?")
 _NUMBERED = re.compile(
     r"^(?:(?:step|fix|bug|issue|phase|part) )?[#`]?\d{1,2}[.:)]`? +", re.IGNORECASE
 )
-_LINK = re.compile(r"!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,400}\)")
+_LINK = re.compile(r"(`[^`\n]{1,300}`)|!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,400}\)")
 # Line numbers are out of date after the next edit.
 _LINES = r"~?[Ll]ines? ~?\d[\d ,~/–-]{0,30}(?<=\d)"
 _LINE_NUMBER = re.compile(
     rf" ?[(（](?:around |at )?{_LINES}(?: (?:in|and) [^()]{{1,60}})?[)）]"
-    rf"|^{_LINES}(?::| [—–-]) |(?:,| at| on|(?<=`)) {_LINES}"
+    rf"|^{_LINES}(?::| [—–-]|(?= \()) |(?:,| at| on|(?<=`)) {_LINES}"
 )
 _FILE_LINE = re.compile(r"(\.[a-z]{1,5}):\d{1,5}(?:[–-]\d{1,5})?(?: and :[\d–-]{1,11})?(?![\d/:])")
+_SAME_FILE = re.compile(r"( [\w/-]{1,120}\.[a-z]{1,5}) and\1\b")  # two lines of one file
 _EMPHASIS = re.compile(r"(`[^`\n]{1,300}`)|\*\*|(?<![\w*])\*(\w[^*\n]{0,80}\w)\*(?![\w*])")
 _PICTURE = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
 
@@ -39,7 +40,7 @@ class Block(Struct, frozen=True):
 def plain(text: str) -> str:
     """One line without emphasis, links, emoji or line numbers. Code spans stay."""
     if "](" in text:
-        text = _LINK.sub(r"\1", text)
+        text = _LINK.sub(lambda match: match[1] or match[2], text)
     if "*" in text:
         text = _EMPHASIS.sub(lambda match: match[1] or match[2] or "", text)
     if not text.isascii():
@@ -47,7 +48,8 @@ def plain(text: str) -> str:
     text = _NUMBERED.sub("", " ".join(text.split()))
     if "ine" in text:
         text = _LINE_NUMBER.sub("", text)
-    return _FILE_LINE.sub(_without_line, text)
+    text = _FILE_LINE.sub(_without_line, text)
+    return _SAME_FILE.sub(r"\1", text) if " and " in text else text
 
 
 def _without_line(match: re.Match[str]) -> str:
@@ -68,7 +70,7 @@ def blocks(message: str) -> Iterator[Block]:
             wrapped = []
         if text.startswith(("```", "~~~")):
             yield Block("code", _fenced(lines, text[:3], line.index(text[0])))
-        elif text.startswith(("|", ">", "---", "===", "<")):
+        elif text.startswith(("|", ">", "---", "===", "<", "::")):
             yield Block("other", "")
         elif heading := _HEADING.match(text):
             yield _block("heading", heading[1] or heading[2])
@@ -86,8 +88,9 @@ def _block(kind: Kind, text: str) -> Block:
 
 def _continues(previous: str, line: str) -> bool:
     """Whether a line carries on a sentence that was wrapped by hand."""
-    unfinished = previous[-1:].isalpha() or previous.endswith((",", "`"))
-    return 55 <= len(previous) <= 125 and unfinished and line[:1].islower()
+    if not 55 <= len(previous) <= 125 or previous.endswith((".", ":", "!", "?", "*")):
+        return False
+    return line[:1].islower() or line.startswith(('"', "(", "— ")) or previous.endswith(",")
 
 
 def _fenced(lines: Iterator[str], fence: str, indent: int) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +18,7 @@ _LONGEST_CODE = 160
 _LONG_ITEM = 130  # a list whose items average this holds separate points
 
 _FILE_FIRST = re.compile(r"\S{1,120}\.\w{1,5}`?(?::| [—–-]) ")
+_LISTED = ("item", "subitem")
 _CHORES = frozenset(words.phrases(words.CHORE_HEADINGS))
 _EXPLAINS = frozenset({Cue.REASON, Cue.ALTERNATIVE, Cue.CONTRAST, Cue.DIAGNOSIS, Cue.CHOICE})
 
@@ -49,13 +49,17 @@ def passages(message: str, pasted: bool = False) -> list[Passage]:
     for heading, section in _sections(blocks(message)):
         if pasted:
             section = [b for b in section if b.kind != "paragraph" or is_prose(b.text)]
-        for at, passage in enumerate(_section(heading, section)):
-            if at == 0:
-                passage = _under_heading(heading, passage)
-            if found and _belong_together(found[-1], passage):
-                found[-1] = joined(found[-1], passage)
-            else:
-                found.append(_detached(passage))
+        opens, adjacent = True, True
+        for lead, attached in _units(section):
+            made = list(_unit(lead, attached, heading))
+            for passage in made:
+                passage = _under_heading(heading, passage) if opens else passage
+                if found and _belong_together(found[-1], passage, adjacent):
+                    found[-1] = joined(found[-1], passage)
+                else:
+                    found.append(_detached(passage))
+                opens, adjacent = False, True
+            adjacent = bool(made)
     return found
 
 
@@ -107,23 +111,26 @@ def _is_chore(label: str) -> bool:
     return label.lower().rstrip(":：") in _CHORES
 
 
-def _section(heading: str, section: list[Block]) -> Iterator[Passage]:
+def _units(section: list[Block]) -> list[tuple[str, list[Block]]]:
     """Paragraphs, each with the list or the code that it introduces."""
-    lead: Block | None = None
-    for listed, group in groupby(section, lambda block: block.kind in ("item", "subitem")):
-        if listed:
-            introduced = lead is not None and lead.text.endswith((":", "："))
-            if lead and not introduced:
-                yield from _prose(lead.text, heading)
-            yield from _list(lead.text if lead and introduced else "", list(group), heading)
-            lead = None
-            continue
-        for block in group:
-            if lead:
-                yield from _prose(lead.text, heading, block.text if block.kind == "code" else "")
-            lead = block if block.kind == "paragraph" else None
-    if lead:
-        yield from _prose(lead.text, heading)
+    units: list[tuple[str, list[Block]]] = []
+    for block in section:
+        lead, attached = units[-1] if units else ("", [])
+        introduced = not attached and lead.endswith((":", "："))
+        in_a_list = attached and attached[0].kind in _LISTED and block.kind != "other"
+        if block.kind == "paragraph":
+            units.append((block.text, []))
+        elif introduced or in_a_list:
+            attached.append(block)
+        else:
+            units.append(("", [block]))
+    return units
+
+
+def _unit(lead: str, attached: list[Block], heading: str) -> Iterator[Passage]:
+    if attached and attached[0].kind in _LISTED:
+        return _list(lead, [block for block in attached if block.kind in _LISTED], heading)
+    return _prose(lead, heading, attached[0].text if attached else "")
 
 
 def _prose(text: str, heading: str, code: str = "") -> Iterator[Passage]:
@@ -164,6 +171,8 @@ def _list(lead: str, items: list[Block], heading: str) -> Iterator[Passage]:
         return  # choices on offer, or steps that are about to be taken
     if opening and not _is_informative(opening[-1]) and not language.names_code(opening[-1].text):
         heading = f"{heading} {opening.pop().text}"  # "Two details:" only counts for its cues
+    if Cue.PROPOSAL in language.cues(lead):
+        heading = f"{heading} {lead}"
     points = _points(items)
     if points and not _are_separate(points) and _size(opening) + _size(points[0]) < LONGEST:
         yield _bullets(opening, points, heading)
@@ -226,7 +235,7 @@ def _bullets(opening: list[Sentence], points: list[list[Sentence]], heading: str
     return Passage(text.strip(), tuple(sentences), heading)
 
 
-def _belong_together(first: Passage, second: Passage) -> bool:
+def _belong_together(first: Passage, second: Passage, adjacent: bool) -> bool:
     size = len(first.text) + len(second.text) + 2
     if size > LONGEST:
         return False
@@ -234,4 +243,8 @@ def _belong_together(first: Passage, second: Passage) -> bool:
         return Cue.REMEDY not in first.cues and bool(first.cues & {Cue.DIAGNOSIS, Cue.FAULT})
     if not second.heading.startswith(first.heading) or (second.heading and not first.heading):
         return False
-    return second.dangles or (size <= _COMFORTABLE and len(first.terms & second.terms) >= 2)
+    if second.dangles:
+        return adjacent
+    if language.is_order(second.text) or second.cues & {Cue.PROCESS, Cue.PERSONAL}:
+        return False
+    return size <= _COMFORTABLE and len(first.terms & second.terms) >= 2

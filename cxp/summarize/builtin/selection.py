@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cxp.model import Memory, Turn
 from cxp.summarize.builtin import history, language, signals
 from cxp.summarize.builtin.candidates import Candidate, candidates
 from cxp.summarize.builtin.overlap import Texts
+from cxp.summarize.builtin.passages import LONGEST
 from cxp.summarize.builtin.titles import best_title
 
 # Each stretch of this many passages has an allowance of its own. Most sessions are one stretch.
@@ -21,6 +23,7 @@ class Choice(Struct, frozen=True):
     candidate: Candidate
     score: float
     title: str
+    content: str
 
 
 def select(turns: Sequence[Turn], start: int, earlier: Sequence[Memory]) -> list[Choice]:
@@ -35,13 +38,14 @@ def select(turns: Sequence[Turn], start: int, earlier: Sequence[Memory]) -> list
     count = max(round(len(scored) / _STRETCH), 1)
     for n in reversed(range(count)):  # the latest first, so that the last word is the one kept
         stretch = scored[len(scored) * n // count : len(scored) * (n + 1) // count]
-        chosen += _best([_titled(*pair) for pair in stretch if pair[1] >= signals.FLOOR], kept)
+        best = list(_best([_titled(*pair) for pair in stretch if pair[1] >= signals.FLOOR], kept))
+        chosen += _with_context(best, stretch, kept)
     return sorted(chosen, key=_rank)
 
 
 def _titled(candidate: Candidate, score: float) -> Choice:
     merit, title = best_title([sentence.text for sentence in candidate.passage.sentences])
-    return Choice(candidate, score + signals.clarity(merit), title)
+    return Choice(candidate, score + signals.clarity(merit), title, candidate.passage.text)
 
 
 def _rank(choice: Choice) -> tuple[float, int, int]:
@@ -59,3 +63,30 @@ def _best(stretch: list[Choice], kept: Texts) -> Iterator[Choice]:
             characters -= size
             insights -= 1
             yield choice
+
+
+def _with_context(
+    best: list[Choice], stretch: list[tuple[Candidate, float]], kept: Texts
+) -> Iterator[Choice]:
+    """Give each choice the passages beside it that are too slight to be insights of their own."""
+    spare = {(c.turn, c.place): c for c, score in stretch if score >= signals.CONTEXT_FLOOR}
+    room = _CHARACTERS - sum(len(choice.content) for choice in best)
+    for choice in best:
+        core, content = choice.candidate, choice.content
+        for step in (1, -1):
+            place = core.place + step
+            while (other := spare.get((core.turn, place))) and _supports(other, core, kept):
+                added = len(other.passage.text) + 2
+                if added > min(room, LONGEST - len(content)) or (
+                    step < 0 and other.passage.dangles
+                ):
+                    break
+                kept.add(other.terms)
+                content = "\n\n".join([content, other.passage.text][::step])
+                room, place = room - added, place + step
+        yield replace(choice, content=content)
+
+
+def _supports(other: Candidate, core: Candidate, kept: Texts) -> bool:
+    related = language.specific(other.terms & core.terms) > 0
+    return related and core.voice != "rule" and kept.covers(other.terms) < _SAME

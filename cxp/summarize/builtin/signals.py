@@ -7,33 +7,39 @@ from cxp.summarize.builtin.candidates import Candidate, Voice
 from cxp.summarize.builtin.words import Cue
 
 # A passage under this is not kept, however much room there is.
-FLOOR = 2.0
+FLOOR = 2.5
+# A passage over this may still be kept as part of the insight next to it.
+CONTEXT_FLOOR = 1.0
 
 VOICES: dict[Voice, float] = {
     "rule": 6.0,  # nothing in the code tells the next agent about it
     "wish": 1.0,
     "answer": 1.0,  # the considered result of the work
-    "brief": 0.5,
-    "aside": 0.0,
+    "brief": 1.0,
+    "aside": 0.5,
     "report": -2.0,  # a survey; what matters in it, the parent repeats
 }
 
 CUES: dict[Cue, float] = {
     Cue.DIAGNOSIS: 1.0,
     Cue.REASON: 1.0,  # the reason is what the code cannot tell
-    Cue.CONTRAST: 0.7,  # what one would expect, against what is so
+    Cue.CONTRAST: 0.4,  # what one would expect, against what is so
     Cue.LIMIT: 0.7,
     Cue.FAULT: 0.7,
-    Cue.REMEDY: 0.5,
+    Cue.REMEDY: 0.8,
     Cue.CHANGED: 0.5,
     Cue.CHOICE: 1.0,
-    Cue.ALTERNATIVE: 0.3,
+    Cue.ALTERNATIVE: 0.8,
     Cue.TRAP: 0.5,
     Cue.RULE: 1.0,
+    Cue.PROCESS: -0.5,  # about branches, reviews and plans, which pass
     Cue.HEDGE: -1.0,
     Cue.BACKWARD: -0.7,  # points at text that the reader will not have
     Cue.PERSONAL: -0.5,  # about the conversation more than about the project
 }
+
+
+_SUBSTANCE = frozenset(cue for cue, weight in CUES.items() if weight > 0) | {Cue.WISH, Cue.DEBT}
 
 
 def _leads_the_answer(c: Candidate) -> bool:
@@ -79,11 +85,11 @@ def _is_about_tests_or_docs(c: Candidate) -> bool:
 
 
 def _was_only_proposed(c: Candidate) -> bool:
-    return Cue.PROPOSAL in c.cues and Cue.APPROVAL not in c.exchange.reaction
+    return Cue.PROPOSAL in c.cues and Cue.APPROVAL not in c.exchange.reaction.cues
 
 
 def _opens_with_a_guess(c: Candidate) -> bool:
-    return Cue.HEDGE in c.passage.sentences[0].cues
+    return Cue.HEDGE in c.passage.sentences[0].cues and Cue.REVIEW not in c.exchange.asked
 
 
 def _is_an_inventory(c: Candidate) -> bool:
@@ -97,8 +103,37 @@ def _follows_own_slip(c: Candidate) -> bool:
     return c.voice == "aside" and c.turn > c.exchange.first_edit
 
 
+def _only_describes(c: Candidate) -> bool:
+    """Nothing in it explains, limits or warns; the code says as much."""
+    asked_how = Cue.HOW_TO in c.exchange.asked and _leads_the_answer(c)
+    return not (c.cues & _SUBSTANCE or asked_how or c.voice == "rule" or _was_taken_up(c))
+
+
+def _is_an_instruction(c: Candidate) -> bool:
+    """Steps for the user to take now, or for the agent to follow."""
+    first = c.passage.sentences[0]
+    steps = language.is_order(first.text) or first.text.startswith(
+        ("If it ", "If you ", "If they ")
+    )
+    return steps and c.voice not in ("rule", "wish") and Cue.RULE not in first.cues
+
+
+def _opens_on_the_process(c: Candidate) -> bool:
+    return bool(c.passage.sentences[0].cues & {Cue.PROCESS, Cue.ALL_CLEAR})
+
+
+def _is_one_of_the_choices(c: Candidate) -> bool:
+    return c.offers_a_choice and c.place > 0 and not (Cue.DIAGNOSIS in c.cues or _was_taken_up(c))
+
+
+def _was_taken_up(c: Candidate) -> bool:
+    """The user said yes, and named it."""
+    agreed = c.voice == "answer" and Cue.APPROVAL in c.exchange.reaction.cues
+    return agreed and language.specific(c.terms & c.exchange.reaction.terms) > 0
+
+
 def _is_slight(c: Candidate) -> bool:
-    return len(c.terms) < 7
+    return len(c.terms) < 7 and Cue.RULE not in c.cues and c.voice != "rule"
 
 
 def _is_full(c: Candidate) -> bool:
@@ -108,15 +143,20 @@ def _is_full(c: Candidate) -> bool:
 SHAPES: dict[Callable[[Candidate], bool], float] = {
     _leads_the_answer: 0.8,
     _answers_the_request: 0.5,
-    _follows_a_correction: 0.7,
+    _follows_a_correction: 0.3,
     _comes_late: -0.5,
     _explains_an_error: 0.8,
     _names_code: 0.5,
-    _is_full: 0.5,
-    _is_slight: -1.5,
+    _was_taken_up: 1.0,
+    _is_full: 0.7,
+    _is_slight: -1.2,
+    _only_describes: -1.5,
+    _is_an_instruction: -1.2,
+    _opens_on_the_process: -1.5,
+    _is_one_of_the_choices: -1.0,
     _opens_with_a_guess: -1.0,
     _is_an_inventory: -1.5,
-    _follows_own_slip: -0.7,
+    _follows_own_slip: -1.0,
     _dangles: -2.0,
     _is_a_bare_list: -0.5,
     _reports_an_edit: -0.7,
@@ -138,7 +178,7 @@ def worth(candidate: Candidate, restated: int) -> float:
 
 def clarity(title_merit: float) -> float:
     """A passage with no clause that would do as a title seldom makes a point."""
-    return 0.7 * min(title_merit - 2.5, 0.0)
+    return 0.8 * min(title_merit - 2.3, 0.0)
 
 
 def importance(score: float) -> int:

@@ -9,13 +9,15 @@ from cxp.summarize.builtin.markdown import blocks
 from cxp.summarize.builtin.words import Cue
 
 LONGEST = 80
-_STRETCHED = 96  # a whole clause of this length is better than a shorter one that is cut
-_GOOD_ENOUGH = 3.0
+_STRETCHED = 110  # a whole clause of this length is better than a shorter one that is cut
+_GOOD_ENOUGH = 2.0
 
 _LABELS = frozenset(words.phrases(words.LABELS))
 _SUBORDINATE = frozenset(words.phrases(words.SUBORDINATE))
-_JOINTS = frozenset(words.phrases(words.JOINTS))
+_JOINTS = frozenset(words.phrases(f"{words.CONJUNCTIONS}, {words.PREPOSITIONS}"))
+_CLAUSAL = frozenset(words.phrases(words.CONJUNCTIONS))
 _PRONOUNS = frozenset({"it", "this", "them", "they", "these", "those", "here"})
+_LEADING_ON = tuple(f" {word}" for word in words.phrases(words.LEADING_ON))
 _COMMAS = (", ", ", and ", "，")
 
 _CLAUSE_END = re.compile(r" [—–-] |[:;] |, (?:so |but |and |because )?| because |[，：；]|——")
@@ -28,7 +30,9 @@ _FRAME = re.compile(
 _FILE = re.compile(r"`?[\w./-]{1,120}\.[a-z]{1,5}`?")
 _OPENS_MIDWAY = re.compile(r"(?:is|are|was|were|has|have|does|can|will|[a-z]{2,20}(?:ing|ed)) ")
 _TELLING = frozenset({Cue.FAULT, Cue.LIMIT, Cue.CHANGED, Cue.RULE, Cue.CHOICE, Cue.ALTERNATIVE})
-_VAGUE = frozenset({Cue.DANGLING, Cue.PERSONAL, Cue.HEDGE, Cue.BACKWARD, Cue.NARRATION})
+_VAGUE = frozenset(
+    {Cue.DANGLING, Cue.PERSONAL, Cue.HEDGE, Cue.BACKWARD, Cue.NARRATION, Cue.PROCESS}
+)
 
 
 def title_of(text: str) -> str:
@@ -37,17 +41,17 @@ def title_of(text: str) -> str:
     if prose and prose[0].kind == "heading" and prose[0].text.lower() not in _LABELS:
         return shortened(prose[0].text)
     sentences = [without_opener(s) for b in prose for s in language.split_sentences(b.text)]
-    return best_title(sentences)[1] or shortened(" ".join(text.split()))
+    return best_title(sentences, LONGEST + 4)[1] or shortened(" ".join(text.split()))
 
 
-def best_title(sentences: Sequence[str]) -> tuple[float, str]:
+def best_title(sentences: Sequence[str], limit: int = _STRETCHED) -> tuple[float, str]:
     """The best title in the first sentences, and its merit: above 1 if it reads well."""
     best = (-9.0, "")
     for position, sentence in enumerate(sentences[:4]):
         if best[0] >= _GOOD_ENOUGH:
             break
-        for cost, clause in _clauses(sentence):
-            merit = _merit(clause) - cost - 0.8 * position
+        for cost, clause in _clauses(sentence, limit):
+            merit = _merit(clause) - cost - 0.9 * position
             if merit > best[0]:
                 best = merit, clause
     return best[0], language.capitalized(best[1]).replace("`", "")
@@ -61,7 +65,7 @@ def shortened(text: str, limit: int = LONGEST) -> str:
     return (head.rpartition(" ")[0] if " " in head[limit // 2 :] else head).rstrip(",;:") + "…"
 
 
-def _clauses(sentence: str) -> Iterator[tuple[float, str]]:
+def _clauses(sentence: str, limit: int) -> Iterator[tuple[float, str]]:
     """Runs of whole clauses that fit, each with a cost for what it leaves out."""
     text = _ASIDE.sub("", sentence).removeprefix("- ").rstrip(".!:。！：～ ")
     ends = list(_CLAUSE_END.finditer(language.masked(text)))[:5]
@@ -72,19 +76,19 @@ def _clauses(sentence: str) -> Iterator[tuple[float, str]]:
     for n, start in enumerate(starts):
         if _is_label(parts[n]) and n < len(ends):
             continue
-        opens = n == 0 or _is_label(parts[n - 1])
+        opens = n == 0 or _is_label(parts[n - 1]) or (n == 1 and _is_a_tag(parts[0], joints[1]))
         cost = 0.0 if opens else 1.8 if joints[n] in _COMMAS else 0.7
         if frame := _FRAME.match(text, start):
             start = frame.end()
         for m in range(n, len(parts)):
             clause = text[start : stops[m]].strip()
-            if _size(clause) > _STRETCHED:
+            if _size(clause) > limit:
                 if m == n:
-                    yield from ((cost + more, cut) for more, cut in _cuts(clause))
+                    yield from ((cost + more, cut) for more, cut in _cuts(clause, limit))
                 break
             # "When the pool is full" and "a, b" both need what follows the comma.
-            unfinished = joints[m + 1] in _COMMAS and 0.6 + 2.0 * _is_subordinate(parts[m])
-            lead_in = m == len(ends) and sentence.endswith(":") and not _ends_well(clause)
+            unfinished = joints[m + 1] in _COMMAS and 0.9 + 2.0 * _is_subordinate(parts[m])
+            lead_in = clause.endswith(_LEADING_ON)
             yield cost + unfinished + 2.0 * lead_in + 0.7 * (_size(clause) > LONGEST), clause
 
 
@@ -95,21 +99,26 @@ def _is_label(clause: str) -> bool:
     return "`" not in clause and not language.specific(language.terms(clause))
 
 
+def _is_a_tag(clause: str, joint: str) -> bool:
+    """Whether it is like "Parser:" in front of the statement itself."""
+    return joint in (": ", " — ") and clause.count(" ") < 3 and not language.names_code(clause)
+
+
 def _is_subordinate(clause: str) -> bool:
     return clause.partition(" ")[0].lower() in _SUBORDINATE or clause.startswith(("若", "如果"))
 
 
-def _cuts(clause: str) -> Iterator[tuple[float, str]]:
+def _cuts(clause: str, limit: int) -> Iterator[tuple[float, str]]:
     """A long clause up to a preposition or a conjunction; failing that, up to an ellipsis."""
-    for word in re.finditer(r" (\w+)(?= )", language.masked(clause)[: _STRETCHED + 20]):
+    for word in re.finditer(r" (\w+)(?= )", language.masked(clause)[: limit + 20]):
         head = clause[: word.start()]
         if (
             word[1] in _JOINTS
-            and 35 <= _size(head) <= _STRETCHED
+            and 35 <= _size(head) <= limit
             and _ends_well(head)
             and not head.endswith("ed")
         ):
-            yield 1.0 if len(word[1]) <= 4 else 0.4, head
+            yield 0.6 if word[1] in _CLAUSAL else 1.5, head
     yield 3.0, shortened(clause.replace("`", ""))
 
 
@@ -128,11 +137,12 @@ def _merit(clause: str) -> float:
     if language.is_chinese(clause):
         specific //= 2  # each word is in two pairs of characters
     return (
-        0.5 * min(specific, 6)
+        0.5 * min(specific, 5)
+        + 0.1 * min(specific, 8)
         - 1.5 * (specific < 3)
         + 0.4 * language.names_code(clause)
         + 0.6 * bool(said.cues & _TELLING)
-        - 2.0 * (not said.states and Cue.FAULT not in said.cues)
+        - 2.0 * (not said.states and not (Cue.FAULT in said.cues and specific >= 3))
         - 2.0 * bool(said.cues & _VAGUE)
         - 2.0 * (language.lacks_subject(clause) or _OPENS_MIDWAY.match(clause) is not None)
         - 0.8 * bool(_PRONOUNS.intersection(sequence))

@@ -13,18 +13,20 @@ class Cue(Enum):
 
     # Knowledge
     DIAGNOSIS = """root cause, root causes, the cause, the problem, the issue is, the issue was,
-        the real issue, ^the issue, the bug, caused by, culprit, turns out, the reason, was caused,
+        the real issue, the bug, caused by, culprit, turns out, the reason, was caused,
         fails because, failed because, happens because, happened because, failing because,
         le problème, la cause, cause racine, 根因, 根本原因, 原因是, 問題在, 问题在, 問題是,
         问题是, real cause, real root cause, actual cause, actual root cause, real problem,
         actual problem, real issue, actual issue, real culprit, vraie cause, vrai problème,
-        真正的原因, 真正原因"""
+        真正的原因, 真正原因, ^issue, ^problem, ^bug, ^cause, known bug, confirmed bug, real bug,
+        traced to"""
     REASON = """because, since, so that, so the, so it, so a, so each, so every, so they, so we,
         so no, so all, so any, so only, so there, so when, so if, due to, which means, meaning,
         causing, causes, caused, otherwise, to avoid, to prevent, avoids, prevents, leads to,
         which is why, that's why, therefore, as a result, resulting in, parce que, car, donc,
         puisque, afin de, pour éviter, ce qui, 因為, 因为, 所以, 導致, 导致, 避免, 否則, 否则,
-        因此, which is what, means, pour que, afin que, rendant"""
+        因此, which is what, means, pour que, afin que, rendant, which caused, which causes, drove,
+        that way, this prevents, this ensures"""
     CONTRAST = """instead, rather than, but, however, even though, even if, even when, although,
         whereas, despite, regardless, unlike, no longer, previously, au lieu, plutôt que, mais,
         而不是, 而非, 但, 即使, 不再"""
@@ -36,10 +38,11 @@ class Cue(Enum):
         panics, leak, leaks, leaked, leaking, deadlock, race, hang, hangs, broken, broke, breaks,
         wrong, incorrect, incorrectly, corrupt, corrupts, corrupted, corruption, regression, stale,
         flaky, overwrote, overwrites, overwritten, truncates, truncated, lost, loses, missing,
-        missed, mismatch, throws, threw, garbage, forever, timeout, timed out, twice, erreur,
-        échoue, plante, cassé, 錯誤, 错误, 失敗, 失败, 崩潰, 崩溃, 繞過, 绕过, 問題, 问题,
-        clobbered, clobbers, inflated, double-counted, double-counting, blocking, blocked, dies,
-        died"""
+        missed, mismatch, throws, threw, garbage, forever, timed out, erreur, échoue, plante,
+        cassé, 錯誤, 错误, 失敗, 失败, 崩潰, 崩溃, 繞過, 绕过, 問題, 问题, clobbered, clobbers,
+        inflated, double-counted, double-counting, blocking, blocked, dies, died, didn't work,
+        did not load, doesn't work, degrades, never called, never written, never run, too early,
+        too late, unbounded, exceeded"""
     REMEDY = """^fix, ^fixed, ^fixes, the fix, fixed by, fix is, to fix, ^solution, the solution,
         workaround, resolved by, correctif, corrigé, la solution, 修復, 修复, 修正, 解法, 解決,
         解决"""
@@ -50,26 +53,33 @@ class Cue(Enum):
         選擇, 选择, 採用, 采用"""
     ALTERNATIVE = """instead of, rather than, replaces, replaced, replacing, au lieu, plutôt que,
         而不是, 而非, 取代, remplacer, remplace"""
-    TRAP = """silently, gotcha, caveat, beware, careful, watch out, note that, ^note, pitfall,
-        misleading, ignores, ignored, overrides, even though, even if, even when, regardless,
-        only works, only applies, only affects, doesn't support, does not support, not supported,
-        attention, piège, 注意, 陷阱"""
+    TRAP = """silently, gotcha, caveat, beware, careful, watch out, note that, pitfall, misleading,
+        ignores, ignored, overrides, even though, only works, only applies, only affects,
+        doesn't support, does not support, not supported, attention, piège, 注意, 陷阱,
+        mutually exclusive, incompatible, fundamentally, by itself, heads-up, by default"""
     RISK = """risk, risky, dangerous, unsafe, vulnerable, vulnerability, data loss, injection,
         not thread-safe, destructive, irreversible, risque, 風險, 风险"""
-    DEBT = """tech debt, technical debt, todo, follow-up, not yet, still use, still uses,
-        still has, known limitation, for now, left as, no test, not covered, untested,
-        still failing, dette technique, 技術債, 技术债"""
-    STRUCTURE = """architecture, lives in, live in, is responsible for, consists of, layer, layout,
-        pipeline, delegates to, entry point, is stored in, are stored in, source of truth, 架構,
-        架构"""
+    DEBT = """tech debt, technical debt, not yet, still use, still uses, still has,
+        known limitation, left as, no test, not covered, untested, still failing, dette technique,
+        技術債, 技术债, there is no full, no direct unit tests, no tests, not tested, is a gap,
+        dead code, leftover"""
+    STRUCTURE = """lives in, live in, is responsible for, consists of, layout, delegates to,
+        entry point, is stored in, are stored in, source of truth, 架構, 架构"""
     RULE = """^always, ^never, always use, never use, should always, should never, must always,
         must never, we always, we never, please always, please never, from now on, going forward,
-        in the future, in future, in this repo, in this project, in this codebase, our convention,
-        the convention, as a rule, we prefer, i prefer, ^prefer, we don't use, we do not use,
-        don't ever, ^remember to, ^remember that, ^toujours, ne jamais, utilise toujours,
-        utilisez toujours, n'utilise jamais, n'utilisez jamais, dorénavant, à l'avenir,
-        dans ce projet, dans ce dépôt, 一律, 永遠, 永远, 以後都, 以后都, 以後請, 以后请, 一定要,
-        禁止, 統一使用, 统一使用, 始終, 始终"""
+        our convention, the convention, as a rule, we prefer, i prefer, ^prefer, we don't use,
+        we do not use, don't ever, ^remember to, ^remember that, ^toujours, ne jamais,
+        utilise toujours, utilisez toujours, n'utilise jamais, n'utilisez jamais, dorénavant,
+        à l'avenir, 一律, 永遠, 永远, 以後都, 以后都, 以後請, 以后请, 一定要, 禁止, 統一使用,
+        统一使用, 始終, 始终, we use, ^make sure to always, you always need, ^never ever"""
+    EVERYWHERE = """in the future, in future, in this repo, in this project, in this codebase,
+        dans ce projet, dans ce dépôt, in this repository, anywhere, everywhere, every time,
+        whenever, each time, any, all, ever, 專案, 项目"""
+    PROHIBITION = """^don't, ^dont, ^do not, ^please don't, ^please do not, ^stop using, ^avoid,
+        must not, ^n'utilise, ^n'utilisez, ^不要, ^別, ^别"""
+    ONE_OFF = """for now, right now, this time, yet, today, never mind, this branch, this pr,
+        this one, this task, just, first, until, anything, pour l'instant, 先, 暫時, 暂时, 這次,
+        这次"""
     WISH = """should, shouldn't, must, needs to, need to be, has to, have to, i want, we want,
         i don't want, i dont want, we don't, we dont, ^don't, ^dont, ^do not, ^keep, ^maybe we,
         let's keep, let's use, let's go with, ^use, je veux, il faut, doit, 我希望, 我想要, 應該,
@@ -80,13 +90,14 @@ class Cue(Enum):
         i suspect, i guess, i believe, not sure, suspicion, suspicious, hypothesis, theory,
         could be, may be, peut-être, probablement, 可能, 也許, 也许, 或許, it looks like,
         ^looks like, suggests, suggesting, may have, candidate, i'd say, my guess, to bet,
-        appears to, should now, i wonder"""
+        appears to, should now, i wonder, could have been, would have, theoretical"""
     CONDITION = """if, in case, on failure, instead of, rather than, would, wouldn't, si, 如果,
         若"""
     PROPOSAL = """i'd, i would, you could, we could, we can, option, alternatively, my take,
         i recommend, i suggest, recommendation, recommended, ^consider, proposal, would be,
         je propose, on pourrait, 建議, 建议, simplest approach, simplest improvement, ^either,
-        選項, 选项"""
+        選項, 选项, my recommendation, middle ground, ^simplest, cleanest, most work, ^approach,
+        i'd put, would change, if we ever"""
     RETRACTION = """i was wrong, i was mistaken, my mistake, i assumed, i misread, i'm not sure,
         rules out, ruled out, wasn't the cause, isn't the cause, not the cause, not the problem,
         wasn't the problem, isn't the problem, not the issue, red herring, scratch that,
@@ -99,8 +110,12 @@ class Cue(Enum):
         still the same, still crashes, same error, same problem, same issue, same reason,
         happened again, didn't work, did not work, didn't help, did not help, didn't fix,
         did not fix, are you sure, that's wrong, that's not it, toujours pas, même erreur,
-        還是不行, 还是不行, 還是一樣, 还是一样"""
+        還是不行, 还是不行, 還是一樣, 还是一样, don't see it, no change, no difference,
+        doesn't help"""
     OBJECTION = """^no, ^nope, ^actually, ^wait, ^but, ^hmm, instead, rather, ^non, plutôt, ^不"""
+    REVIEW = """review, audit, critique, relis, 審查, 审查"""
+    HOW_TO = """^how do, ^how can, ^how to, ^how does, ^where, ^why, ^comment, ^pourquoi, 怎麼,
+        怎么, 為什麼, 为什么, 如何"""
     APPROVAL = """^yes, ^yeah, ^yep, ^ok, ^okay, ^sure, ^agreed, ^do it, ^do that, ^do the,
         go ahead, let's do, lets do, sounds good, go with, ^please do, ^oui, vas-y, 好的, 可以"""
 
@@ -114,7 +129,9 @@ class Cue(Enum):
         ^i looked, ^i reviewed, ^i verified, ^took a look, je vais, laissez-moi, laisse-moi, 讓我,
         让我, 我來, 我来, 我先, 看一下, 接下來, 接下来, ^now we need, we need to confirm, before i,
         i need, i've got, almost there, ^mark them, 確認一下, 确认一下, 已讀過, 已读过, 找到問題,
-        找到问题"""
+        找到问题, ^scanning, ^reading, ^searching, ^running, ^updating, ^inspecting,
+        ^investigating, ^verifying, ^applying, ^exploring, ^responded, i want, ^use when, ^need to,
+        ^quick sanity"""
     OFFER = """want me to, would you like, let me know, if you want, if you'd like, if you like,
         shall i, should i, feel free, happy to, ^i can, when you're ready, whenever you, tell me,
         say the word, ^please try, ^try it, ^try again, ^give it, you should see, you should now,
@@ -131,7 +148,18 @@ class Cue(Enum):
         pr created, tests passent, build 成功, 測試通過, 测试通过, all green, applied cleanly,
         pass perfectly, pre-existing changes, untracked, unrelated to our, unrelated to this,
         unrelated to my, not caused by my, no change needed, no changes needed, issues found,
-        force-push needed, 編譯完成, 编译完成"""
+        force-push needed, 編譯完成, 编译完成, ^opened pr, and opened pr, and committed,
+        created branch"""
+    PROCESS = """pr, the plan, this review, prior review, the reporter, the agent claimed,
+        your call, committed, merge commit, this commit, the commit that, this diff, the diff,
+        this branch, current branch, the branch moved, this session, the current state, is ready,
+        restarted, first pass, the tracker, the issue itself, the core ask, stated goal, this fix,
+        our changes, my changes, my fix, our fix, is already, are already addressed,
+        have been fixed, overall, i suggested, in the doc"""
+    ALL_CLEAR = """is fine, are fine, it's fine, that's fine, is harmless, looks good,
+        looks correct, is correct, are correct, is coherent, no regression, no functional,
+        no meaningful, not a bug, false alarm, no issues, nothing wrong, didn't find, did not find,
+        did not see, low severity, low risk, cleaner, better maintainability, 沒問題, 没问题"""
     RECALLED = """cxp, contextpool, according to memory, from memory, project memory,
         the memory says, recalled, earlier session, previous session, past session,
         prior session"""
@@ -143,10 +171,12 @@ class Cue(Enum):
         ^equivalent, ^each of, ^there it, ^cela, ^ça, ^ceci, ^donc, ^這, ^这, ^所以, ^但, ^它,
         ^meanwhile, ^since then, ^such, ^the only remaining, ^the remaining, ^the rest, ^in that,
         ^at that, ^with that, ^with this, ^after that, ^after this, ^other than, ^second, ^third,
-        ^finally, ^similarly, ^again, ^tradeoff is, ^example, ^for example"""
+        ^finally, ^similarly, ^again, ^tradeoff is, ^example, ^for example, ^the two, ^the three,
+        ^all three, ^all four, ^true for, ^only then, ^residual, ^the sharper, ^one of"""
     BACKWARD = """above, below, as mentioned, as discussed, i mentioned, you mentioned, last time,
         from before, option 1, option 2, option 3, option a, option b, ci-dessus, 如上, we just,
-        i just, you saw, you described, so far, right now, the earlier, my earlier"""
+        i just, you saw, you described, so far, right now, the earlier, my earlier, your question,
+        your suspicion"""
     PERSONAL = """you, you're, you've, you'd, you'll, i, my, me, i've, vous, 你, i'm, i'd"""
     CHANGE = """^added, ^add, ^updated, ^update, ^removed, ^remove, ^created, ^create, ^renamed,
         ^rename, ^deleted, ^delete, ^modified, ^changed, ^moved, ^implemented, ^wrote, ^new,
@@ -173,7 +203,9 @@ OPENERS = """perfect, great, excellent, good, done, all done, ok, okay, right, s
     there it is, there's the issue, found the issue, found the problem, found the bug,
     short answer, in short, in other words, bottom line, tl;dr, summary, in summary, high, medium,
     low, critical, important, note, parfait, oui, non, voilà, d'accord, merci, 好的, 好, 是的, 對,
-    对, 不, 完成"""
+    对, 不, 完成, good idea, good thinking, good to know, good observation, oh no, heads-up,
+    observation, overall, that said, to be clear, for context, my take, also relevant,
+    one small note, title"""
 
 CONNECTIVES = """however, but, and, so, meanwhile, additionally, plus, finally, mais, donc"""
 
@@ -182,7 +214,8 @@ LABELS = """root cause, the root cause, cause, problem, the problem, issue, the 
     the bug, fix, the fix, solution, result, context, reason, why, rationale, decision, my take,
     before, after, plan, goal, key insight, caveat, gotcha, finding, cause racine, problème, 根因,
     根本原因, 原因, 修正方式, 修復, 修复, 結果, 结果, 問題, 问题, summary, what changed,
-    the key change, key change, example, short version, the catch, conclusion, answer, update"""
+    the key change, key change, example, short version, the catch, conclusion, answer, update,
+    resolution, proposal, recommendation, my recommendation"""
 
 # Ways to ask that say nothing about what is wanted.
 COURTESIES = """can you please, could you please, can you, could you, would you, can we, could we,
@@ -198,9 +231,14 @@ SUBORDINATE = """if, when, whenever, since, because, although, though, while, be
     quand, pour"""
 
 # A long clause can be cut before one of these and still read as a whole.
-JOINTS = """because, so, which, but, when, since, while, instead, rather, if, unless, until,
-    before, after, and, by, without, with, via, even, where, whenever, for, from, using, during,
-    in, at, on, car, mais, parce, quand, et, avec, pour"""
+CONJUNCTIONS = """because, so, which, but, when, since, while, instead, rather, if, unless, until,
+    before, after, even, where, whenever, without, via, car, mais, parce, quand"""
+# The same, with less certainty.
+PREPOSITIONS = """and, by, for, from, using, during, in, at, on, that, to, et, avec, pour"""
+
+# A clause that ends in one of these was the start of a list.
+LEADING_ON = """except, now, with, by, to, is, are, was, were, of, for, including, covering,
+    containing, following, ways, things, because, that, and, or, it, like, as"""
 
 # Words that show that a run of words is a statement and not a label.
 VERBS = """is, are, was, were, has, have, had, does, do, did, can, cannot, can't, will, won't,
@@ -224,7 +262,8 @@ ACTIONS = """abort accept accumulate add allocate allow append apply assume avoi
     say scan see select send serve set share show skip sort split start stay stop store stream
     strip support switch take tell throw touch track treat trigger truncate try turn update use
     validate verify wait want work wrap write populate control bypass confuse slow unstage deploy
-    install inflate subtract spawn sync own spin cost equal yield"""
+    install inflate subtract spawn sync own spin cost equal yield click quit restart reopen paste
+    isolate rerun"""
 
 STOP = """a about above after again all already also am an and any are aren't as at back be because
     been before being below between both but by can can't could did didn't do does doesn't doing
@@ -252,7 +291,7 @@ COMMON = """add added adds call called calls case cases change changed changes c
     original new old previous following found find finding findings reason actual complete
     completed research catch know sense happen happening happens approach solution implementation
     improvement improvements green alarm fine thing candidate bug bugs location locations example
-    three four"""
+    three four total several various actually basically overall concern"""
 
 EXTENSIONS = """c cc cfg cjs conf cpp cs css dart ex exs go gradle graphql h hpp html ini ipynb
     java js json jsonc jsx kt lock lua md mdx mjs mod php proto ps1 py rb rs rst scala scss sh sql
