@@ -27,7 +27,7 @@ def summarize(session: Session, start: int = 0, earlier: Sequence[Memory] = ()) 
     topics = details.topics([goal, *(choice.content for choice in chosen)], _TOPICS)
     known = details.known_files(session.turns)
     insights = tuple(_insight(choice, known, topics, earlier) for choice in chosen)
-    title = overview.session_title(session, start, insights)
+    title = overview.session_title(session, start, goal, insights)
     return Summary(title, insights, goal, topics[:_SESSION_TAGS])
 
 

@@ -23,6 +23,7 @@ Voice = Literal[
 ]
 
 _TYPED = 700  # a longer message from the user is a document, not a remark
+_REPORT_END = 1200
 _SHORT_QUESTION = 160
 # What a heading says of the text under it.
 _INHERITED = frozenset({Cue.DIAGNOSIS, Cue.REMEDY, Cue.PROPOSAL, Cue.CHOICE, Cue.RISK})
@@ -42,13 +43,17 @@ class Candidate(Struct, frozen=True):
 def candidates(turns: Sequence[Turn], start: int) -> Iterator[Candidate]:
     for exchange in exchanges(turns):
         for at in range(max(exchange.first, start), exchange.end):
-            offers = at == exchange.answer and _offers_a_choice(turns[at].text)
+            offers = turns[at].role == "assistant" and _offers_a_choice(turns[at].text)
             for place, (voice, passage) in enumerate(_said(turns[at], at, exchange)):
                 cues = passage.cues | (language.cues(passage.heading) & _INHERITED)
+                if place == 0:  # "Found the bug." is cut, but says what comes next
+                    cues |= language.cues(turns[at].text[:40]) & {Cue.DIAGNOSIS}
                 yield Candidate(passage, voice, at, place, exchange, offers, cues, passage.terms)
 
 
 def _offers_a_choice(message: str) -> bool:
+    if "?" not in message[-300:]:
+        return False
     ending = language.split_sentences(message[-300:].replace("\n", ". "))
     return any(is_question(s) and {"which", "or"} & set(language.tokens(s)) for s in ending)
 
@@ -61,7 +66,7 @@ def _said(turn: Turn, at: int, exchange: Exchange) -> list[tuple[Voice, Passage]
             found[0] = _with_question(found[0], exchange)
         return [(voice, passage) for passage in found]
     if turn.kind == "report":
-        return [("report", passage) for passage in passages(turn.text)]
+        return [("report", passage) for passage in passages(_conclusions(turn.text))]
     if turn.role != "user":
         return []
     if turn.kind == "plan" or len(turn.text) > _TYPED:
@@ -79,3 +84,12 @@ def _with_question(answer: Passage, exchange: Exchange) -> Passage:
     text = language.capitalized(without_opener(question))
     asked = language.Sentence(text, frozenset(), language.terms(text))
     return joined(paragraph([asked]), answer) if len(asked.terms) >= 3 else answer
+
+
+def _conclusions(report: str) -> str:
+    """A long report concludes at its start or its end; the middle is a tour of the code."""
+    if len(report) <= 2 * _REPORT_END:
+        return report
+    head = report[:_REPORT_END].rpartition("\n")[0]
+    tail = report[-_REPORT_END:].partition("\n\n")[2]
+    return head if "```" in tail or "```" in head else f"{head}\n\n{tail}"

@@ -22,6 +22,8 @@ _LAST_CLAUSE = re.compile(r" [—–-] |; |, (?:so|and|but) | and (?=the tests? 
 _PREAMBLE = re.compile(r"(?:here(?:['’]s| is| are)|voici)\b", re.IGNORECASE)
 _CODE_LINE = re.compile(r"[\w.\[\]]{1,80} :?= ")
 _FIXED_IN = re.compile(r"\w{1,12} (?:in|by|as) `?[0-9a-f]{7,40}`?\.")
+_URL = re.compile(r"https?://\S+")
+_LOG_LINE = re.compile(r"[$❯]|\[(?!Image)[\w.: -]{1,40}\]|\w{0,40}(?:[Ee]rror|fatal|Exception):")
 _SYMBOLS = re.compile(r"[{}=|<>$\\\[\]\t@]|::|\d\d:\d\d|\w/\w")
 
 _TALK = frozenset({Cue.NARRATION, Cue.OFFER, Cue.STATUS})
@@ -69,10 +71,15 @@ def is_prose(text: str) -> bool:
     """False for the lines of logs and code that people paste without a fence."""
     if language.is_chinese(text):
         return True
-    visible = language.masked(text)
+    if _LOG_LINE.match(text):
+        return False
+    visible = language.masked(_URL.sub("link", text))
     sequence = language.tokens(visible)
     glue = sum(word in language.STOP for word in sequence)
-    return glue * 7 >= len(sequence) > 0 and len(_SYMBOLS.findall(visible)) * 5 <= len(sequence)
+    wordy = glue * 7 >= len(sequence) > 0 or (
+        len(sequence) > 2 and not language.names_code(visible)
+    )
+    return wordy and len(_SYMBOLS.findall(visible)) * 5 <= len(sequence)
 
 
 def _statement(text: str) -> Sentence | None:

@@ -59,7 +59,7 @@ def error_of(candidate: Candidate, kind: str) -> tuple[int, str] | None:
     seen = (exchange.first, exchange.pasted) if exchange.pasted else exchange.repaired
     if not seen or kind not in ("bug", "fix", "gotcha") or seen[0] > candidate.turn:
         return None
-    related = len(candidate.terms & language.terms(seen[1])) >= 2
+    related = language.specific(candidate.terms & language.terms(seen[1])) >= 2 and kind != "gotcha"
     leads = candidate.place == 0 and (
         candidate.voice == "answer" or Cue.DIAGNOSIS in candidate.cues
     )

@@ -32,6 +32,13 @@ class Exchange(Struct, frozen=True):
     repaired: tuple[int, str] | None  # a command that failed, and passed after an edit
     recalled: bool
 
+    @property
+    def troubled(self) -> bool:
+        """Whether it began with something that did not work."""
+        return bool(
+            self.pasted or self.repaired or Cue.FAULT in self.asked or "error" in self.terms
+        )
+
 
 def exchanges(turns: Sequence[Turn]) -> list[Exchange]:
     starts = [at for at, turn in enumerate(turns) if at == 0 or turn.role == "user"]

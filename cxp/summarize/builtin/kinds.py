@@ -39,14 +39,13 @@ def kind_of(candidate: Candidate) -> str:
     # The opening says what a passage is about; the rest only supports it.
     opening = _asserted(sentences[: 2 if sentences[0].text.endswith(":") else 1])
     cues = _asserted(sentences) | (candidate.cues - candidate.passage.cues)
-    failed = bool(exchange.pasted or exchange.repaired)
     if Cue.PROPOSAL in cues and Cue.APPROVAL in exchange.reaction.cues and Cue.FAULT not in opening:
         return "decision"
     if edited and opening & _DONE and Cue.DIAGNOSIS not in opening:
-        if failed or Cue.FAULT in exchange.asked or candidate.cues & {Cue.FAULT, Cue.REMEDY}:
+        if exchange.troubled or candidate.cues & {Cue.FAULT, Cue.REMEDY}:
             return "fix"
         return "decision" if cues & _JUSTIFIED else "architecture"
-    if (failed or Cue.FAULT in exchange.asked) and edited and _explains(candidate):
+    if candidate.place == 0 and Cue.TRAP not in opening and _explains_a_fault(candidate):
         return "bug"
     in_review = Cue.REVIEW in exchange.asked and Cue.LIMIT in cues and Cue.ALL_CLEAR not in cues
     return _by_cues(opening, cues) or ("risk" if in_review else "learning")
@@ -56,8 +55,11 @@ def _is_advice(sentence: Sentence) -> bool:
     return sentence.text.startswith(("Always ", "Never ")) and ":" not in sentence.text
 
 
-def _explains(candidate: Candidate) -> bool:
-    return candidate.place == 0 and Cue.REASON in candidate.cues
+def _explains_a_fault(candidate: Candidate) -> bool:
+    mended = candidate.exchange.troubled and candidate.exchange.files
+    return Cue.DIAGNOSIS in candidate.cues or bool(
+        mended and candidate.cues & {Cue.REASON, Cue.LIMIT}
+    )
 
 
 def _asserted(sentences: Sequence[Sentence]) -> frozenset[Cue]:
@@ -71,13 +73,14 @@ def _asserted(sentences: Sequence[Sentence]) -> frozenset[Cue]:
 def _by_cues(opening: frozenset[Cue], cues: frozenset[Cue]) -> str | None:
     """The first type whose test holds."""
     tests = (
+        ("decision", Cue.CHOICE in opening and not opening & {Cue.HEDGE, Cue.DIAGNOSIS}),
         ("bug", Cue.DIAGNOSIS in opening or {Cue.DIAGNOSIS, Cue.FAULT} <= cues),
         ("fix", Cue.REMEDY in opening),
         ("decision", Cue.CHOICE in cues and not opening & {Cue.HEDGE, Cue.FAULT}),
         ("tech_debt", Cue.DEBT in opening),
         ("risk", Cue.RISK in cues),
         ("gotcha", Cue.TRAP in opening),
-        ("bug", Cue.FAULT in opening or Cue.REMEDY in cues),
+        ("bug", Cue.FAULT in opening or bool(cues & {Cue.REMEDY, Cue.DIAGNOSIS})),
         ("bug", {Cue.FAULT, Cue.REASON, Cue.LIMIT} <= cues),
         ("gotcha", Cue.TRAP in cues),
         ("architecture", Cue.STRUCTURE in opening),

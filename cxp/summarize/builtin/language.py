@@ -1,49 +1,50 @@
 """Split prose into sentences, and find a sentence's cues and terms."""
 
 import re
+import string
 from collections import defaultdict
 from functools import lru_cache
+from itertools import chain, pairwise
 
 from msgspec import Struct
 
 from cxp.summarize.builtin import words
 from cxp.summarize.builtin.words import Cue
 
-_HAN = re.compile(r"[^\x00-\u303f\u3200-\u33ff\ua000-\U0010ffff]+")
-_FOREIGN = re.compile(r"[à-ÿ\u0370-\u1fff\u3040-\ud7ff]")
-_WORD = re.compile(r"[a-z0-9_ß-ÿœ]+(?:['-][a-zß-ÿ]+)*")
+_HAN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]+")
+_FOREIGN = re.compile(r"[^\W\x00-\x7f]")
+_WORD = re.compile(r"[a-z0-9_ß-ɏά-ӿ]+(?:['-][a-zß-ÿ]+)*")
 _CODE = re.compile(r"`[^`\n]{1,300}`")
 _QUOTED = re.compile(r'`[^`\n]{1,300}`|"[^"\n]{1,200}"|“[^“”\n]{1,200}”|\([^()\n]{1,200}\)')
 _END = re.compile(r"[.!?…]\*{0,2}\s+|[。！？～]")
-_ABBREVIATIONS = ("e.g.", "i.e.", " vs.", " etc.", " cf.", "approx.", "..")
+_ABBREVIATIONS = ("e.g.", "i.e.", " vs.", " etc.", " cf.", "approx.", "U.S.", "..")
 _NAME = re.compile(r"[a-z][A-Z]|[a-z]_[a-z]|[A-Z]_[A-Z]|\w\(\)|[a-z]{2}[./][a-z]{2}|--[a-z]|`")
 
 STOP = frozenset(words.STOP.split())
+_ADVERBS = frozenset({"now", "only", "also", "always", "still", "then", "just", "first"})
+_EMPTY = STOP.union(string.ascii_lowercase, string.digits)
 _VERBS = frozenset(words.phrases(words.VERBS))
 
 
-class Sentence(Struct, frozen=True):
+class Sentence(Struct, frozen=True, gc=False):
     text: str
     cues: frozenset[Cue]
     terms: frozenset[str]
     states: bool = True  # it has a verb, so it is more than a label
 
 
-def _tables() -> tuple[dict[str, list[tuple[list[str], bool, Cue]]], list[tuple[str, bool, Cue]]]:
-    """Phrases by their first word, so that the cost does not grow with the lists."""
+def _phrase_tables() -> tuple[dict[tuple[str, ...], list[tuple[str, Cue]]], list[tuple[str, Cue]]]:
+    """Phrases by their first two words, so that the cost does not grow with the lists."""
     spaced = defaultdict(list)
     unspaced = []
     for cue in Cue:
-        for entry in words.phrases(cue.value):
-            phrase, opening = entry.lstrip("^"), entry.startswith("^")
-            if _HAN.search(phrase):
-                unspaced.append((phrase, opening, cue))
+        for phrase in words.phrases(cue.value):
+            if is_chinese(phrase):
+                unspaced.append((phrase, cue))
             else:
-                spaced[phrase.split()[0]].append((phrase.split(), opening, cue))
+                parts = phrase.replace("^", "^ ").split()
+                spaced[tuple(parts[:2])].append((f" {' '.join(parts)} ", cue))
     return dict(spaced), unspaced
-
-
-_SPACED, _UNSPACED = _tables()
 
 
 def tokens(text: str) -> list[str]:
@@ -66,23 +67,22 @@ def names_code(text: str) -> bool:
     return bool(_NAME.search(text))
 
 
+_SPACED, _UNSPACED = _phrase_tables()
+
+
 def cues(text: str) -> frozenset[Cue]:
     """What the text is doing. Words inside code spans do not count."""
     return sentence(text).cues
 
 
 def _cues(prose: str, sequence: list[str]) -> frozenset[Cue]:
-    found = {
-        cue
-        for at, word in enumerate(sequence)
-        if word in _SPACED
-        for phrase, opening, cue in _SPACED[word]
-        if not (opening and at) and sequence[at : at + len(phrase)] == phrase
-    }
+    marked = ["^", *sequence]
+    line = f" {' '.join(marked)} "
+    keys = filter(_SPACED.__contains__, chain(zip(sequence), pairwise(marked)))
+    found = {cue for key in keys for phrase, cue in _SPACED[key] if phrase in line}
     if is_chinese(prose):
-        for part, opening, cue in _UNSPACED:
-            if prose.startswith(part) if opening else part in prose:
-                found.add(cue)
+        line = f"^{prose.lower()}"
+        found.update(cue for phrase, cue in _UNSPACED if phrase in line)
     return frozenset(found)
 
 
@@ -106,22 +106,31 @@ _COMMON = frozenset(map(stem, words.COMMON.split()))
 
 def terms(text: str) -> frozenset[str]:
     """The stems of the words that carry meaning, and the character pairs of Chinese."""
-    found = {stem(word) for word in tokens(text) if len(word) > 1 and word not in STOP}
-    if not text.isascii():
-        found.update(run[i : i + 2] for run in _HAN.findall(text) for i in range(len(run) - 1))
-    return frozenset(found)
+    return _terms(text, tokens(text))
 
 
+def _terms(text: str, sequence: list[str]) -> frozenset[str]:
+    found = frozenset(map(stem, set(sequence) - _EMPTY))
+    if text.isascii():
+        return found
+    return found.union(run[i : i + 2] for run in _HAN.findall(text) for i in range(len(run) - 1))
+
+
+@lru_cache(maxsize=256)  # headings and openings are looked at more than once
 def sentence(text: str) -> Sentence:
-    prose = _CODE.sub("code", text)
-    sequence = tokens(prose)
-    return Sentence(text, _cues(prose, sequence), terms(text), _has_verb(prose, sequence))
+    every_word = tokens(text)
+    prose = _CODE.sub("code", text) if "`" in text else text
+    sequence = every_word if prose is text else tokens(prose)
+    found = _cues(prose, sequence)
+    return Sentence(text, found, _terms(text, every_word), _has_verb(prose, sequence))
 
 
 def _has_verb(prose: str, sequence: list[str]) -> bool:
     if not _VERBS.isdisjoint(sequence):
         return True
-    if _FOREIGN.search(prose):  # the lists know too few verbs of other languages to say no
+    if not prose.isascii() and _FOREIGN.search(
+        prose
+    ):  # the lists know too few verbs of other languages to say no
         return width(prose) >= 30
     return any(map(_is_verb, ["we", *sequence], sequence, sequence[1:]))
 
@@ -137,22 +146,21 @@ def _is_verb(before: str, word: str, after: str) -> bool:
 
 def lacks_subject(text: str) -> bool:
     """Whether it opens like "Skips the cache": a line from a list about something else."""
-    match tokens(_CODE.sub("code", text[:80]))[:3]:
-        case ["now" | "only" | "also" | "always" | "still" | "then", verb, after] | [
-            verb,
-            after,
-            _,
-        ]:
-            return verb.endswith("s") and stem(verb) in _ACTIONS and after not in _VERBS
-    return False
+    verb, after = _first_words(text)
+    return verb.endswith("s") and stem(verb) in _ACTIONS and after not in _VERBS
 
 
 def is_order(text: str) -> bool:
     """Whether it opens like "Run the tests": something to do, not something that is so."""
-    match tokens(_CODE.sub("code", text[:80]))[:3]:
-        case ["then" | "now" | "just" | "first", verb, after] | [verb, after, _]:
-            return verb in _ORDERS and after not in _VERBS and not after.endswith(("s", "ed"))
-    return False
+    if text.startswith(("After ", "Before ", "To ", "Once ")):
+        text = text.partition(", ")[2]
+    verb, after = _first_words(text)
+    return verb in _ORDERS and after not in _VERBS and not after.endswith(("s", "ed"))
+
+
+def _first_words(text: str) -> tuple[str, str]:
+    first, second, third, *_ = *text[:60].lower().split(" ", 3), "", ""
+    return (second, third) if first in _ADVERBS else (first, second)
 
 
 def specific(found: frozenset[str]) -> int:
@@ -166,6 +174,8 @@ def masked(text: str) -> str:
 
 
 def split_sentences(text: str) -> list[str]:
+    if not _END.search(text):
+        return [text] if text else []
     parts, start = [], 0
     for end in _END.finditer(masked(text)):
         stop = end.start() + 1

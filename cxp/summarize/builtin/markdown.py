@@ -32,7 +32,7 @@ _EMPHASIS = re.compile(r"(`[^`\n]{1,300}`)|\*\*|(?<![\w*])\*(\w[^*\n]{0,80}\w)\*
 _PICTURE = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
 
 
-class Block(Struct, frozen=True):
+class Block(Struct, frozen=True, gc=False):
     kind: Kind
     text: str
 
@@ -48,8 +48,8 @@ def plain(text: str) -> str:
     text = _NUMBERED.sub("", " ".join(text.split()))
     if "ine" in text:
         text = _LINE_NUMBER.sub("", text)
-    text = _FILE_LINE.sub(_without_line, text)
-    return _SAME_FILE.sub(r"\1", text) if " and " in text else text
+    shorter = _FILE_LINE.sub(_without_line, text)
+    return text if shorter == text else _SAME_FILE.sub(r"\1", shorter)
 
 
 def _without_line(match: re.Match[str]) -> str:

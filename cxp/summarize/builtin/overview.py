@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from cxp.model import Memory, Session, Turn
 from cxp.summarize.builtin import language, words
@@ -9,6 +10,8 @@ from cxp.summarize.builtin.cleaning import is_prose, without_opener
 from cxp.summarize.builtin.markdown import blocks, plain
 from cxp.summarize.builtin.titles import LONGEST, shortened
 
+_LONGEST_TITLE = 120
+_ATTACHMENT = re.compile(r"\[(?:Image|Pasted text)[^\]]{0,40}\] ?|https?://\S{1,300}$")
 _LONGEST_GOAL = 240
 _REQUESTS = 3  # how many of the user's first messages may state the goal
 _COURTESY = re.compile(
@@ -18,20 +21,27 @@ _COURTESY = re.compile(
 _PLAN_LABEL = re.compile(r"^(?:implementation )?plan ?[:—-] ?", re.IGNORECASE)
 
 
-def session_title(session: Session, start: int, insights: Sequence[Memory]) -> str:
-    """The agent's own title, or the heading of the plan, or the title of the best insight."""
+def session_title(session: Session, start: int, asked: str, insights: Sequence[Memory]) -> str:
+    """The agent's own title, or the heading of the plan, or of a top insight on what was asked."""
     requests = _requests(session.turns, start)
     own = plain(" ".join((session.title or "").split())[:400])
     # Some agents use the first words of the first prompt as a title.
     copied = any(plain(turn.text[:400]).startswith(own.rstrip(".…")) for turn in requests)
+    if " " not in own and own.count("-") > 1:  # a name made for a branch or a file
+        own = language.capitalized(own.replace("-", " "))
+    wanted = language.terms(asked)
+
+    def distance(insight: Memory) -> int:
+        return (len(insight.title) > LONGEST) - min(len(language.terms(insight.title) & wanted), 2)
+
     options = (
         "" if copied or len(own) > LONGEST or (start and insights) else own,
         *(_plan_heading(turn) for turn in requests[:1]),
-        *(insight.title for insight in insights[:1]),
+        *(insight.title for insight in sorted(insights[:4], key=distance)),
         own,
-        goal(session.turns, start).rstrip("."),
+        shortened(asked.rstrip(".")),
     )
-    return shortened(next(filter(None, options), "Untitled session"))
+    return shortened(next(filter(None, options), "Untitled session"), _LONGEST_TITLE)
 
 
 def goal(turns: Sequence[Turn], start: int) -> str:
@@ -61,17 +71,22 @@ def _plan_heading(turn: Turn) -> str:
 
 
 def _asks(request: str) -> list[str]:
-    prose = (b.text for b in blocks(request[:2000]) if b.kind == "paragraph" and is_prose(b.text))
+    """The sentences of the first paragraph that is not a paste."""
+    paragraphs = (b.text for b in blocks(request[:2000]) if b.kind == "paragraph")
+    prose = islice((text for text in paragraphs if is_prose(text)), 1)
     sentences = (without_opener(s) for text in prose for s in language.split_sentences(text))
     return [ask for sentence in sentences if (ask := _as_order(sentence))]
 
 
 def _as_order(sentence: str) -> str:
     """Turn "can you fix the build?" into "Fix the build."."""
+    sentence = _ATTACHMENT.sub("", sentence).strip()
     text = _COURTESY.sub("", sentence).rstrip(":：\\ ")
     if not language.terms(text):
         return ""
-    if text != sentence:
+    if not sentence.startswith(text):
         text = text.rstrip("? ")
     closed = text.endswith((".", "?", "!", "。", "？", "！"))
-    return language.capitalized(text) + ("" if closed else ".")
+    return language.capitalized(text) + (
+        "" if closed else "。" if language.is_chinese(text) else "."
+    )

@@ -59,17 +59,22 @@ def passages(message: str, pasted: bool = False) -> list[Passage]:
                 else:
                     found.append(_detached(passage))
                 opens, adjacent = False, True
-            adjacent = bool(made)
+            opens, adjacent = False, bool(made)
     return found
 
 
 def _detached(passage: Passage) -> Passage:
+    """Mend the opening of a passage that has lost the one before it, if that can be done."""
     first, *rest = passage.sentences
-    text = without_connective(first.text)
-    if text == first.text:
+    if Cue.DANGLING not in first.cues:
         return passage
-    sentences = (language.sentence(text), *rest)
-    return Passage(passage.text.replace(first.text, text, 1), sentences, passage.heading)
+    mended = language.sentence(without_connective(first.text))
+    if Cue.DANGLING not in mended.cues:
+        text = passage.text.replace(first.text, mended.text, 1)
+        return Passage(text, (mended, *rest), passage.heading)
+    if rest and "\n" not in passage.text and not paragraph(rest).dangles and "`" not in first.text:
+        return paragraph(rest, passage.heading)
+    return passage
 
 
 def joined(first: Passage, second: Passage, gap: str = "\n\n") -> Passage:
@@ -84,6 +89,8 @@ def paragraph(sentences: Iterable[Sentence], heading: str = "") -> Passage:
 
 def _under_heading(heading: str, passage: Passage) -> Passage:
     """Keep a heading that names the subject, as "Leak in the pool" does and "Summary" does not."""
+    if not heading:
+        return passage
     label = language.sentence(f"{heading}:")
     names_it = _is_informative(label) and not label.cues & {Cue.NARRATION, Cue.STATUS}
     fits = len(label.text) + len(passage.text) < LONGEST and "?" not in label.text
@@ -93,7 +100,7 @@ def _under_heading(heading: str, passage: Passage) -> Passage:
 
 
 def _is_informative(label: Sentence) -> bool:
-    return language.specific(label.terms) >= (5 if language.is_chinese(label.text) else 3)
+    return language.specific(label.terms) >= (6 if language.is_chinese(label.text) else 3)
 
 
 def _sections(message: Iterable[Block]) -> Iterator[tuple[str, list[Block]]]:

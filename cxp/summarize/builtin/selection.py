@@ -11,6 +11,7 @@ from cxp.summarize.builtin.candidates import Candidate, candidates
 from cxp.summarize.builtin.overlap import Texts
 from cxp.summarize.builtin.passages import LONGEST
 from cxp.summarize.builtin.titles import best_title
+from cxp.summarize.builtin.words import Cue
 
 # Each stretch of this many passages has an allowance of its own. Most sessions are one stretch.
 _STRETCH = 150
@@ -88,5 +89,8 @@ def _with_context(
 
 
 def _supports(other: Candidate, core: Candidate, kept: Texts) -> bool:
+    if other.passage.heading != core.passage.heading or other.passage.text.startswith("- "):
+        return False
     related = language.specific(other.terms & core.terms) > 0
-    return related and core.voice != "rule" and kept.covers(other.terms) < _SAME
+    told = not other.passage.sentences[0].cues & {Cue.CHANGE, Cue.ALL_CLEAR, Cue.PROPOSAL}
+    return related and told and core.voice != "rule" and kept.covers(other.terms) < _SAME

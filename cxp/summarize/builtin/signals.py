@@ -1,5 +1,6 @@
 """How much a passage is worth keeping: a sum of named signals."""
 
+import re
 from collections.abc import Callable
 
 from cxp.summarize.builtin import language
@@ -7,7 +8,7 @@ from cxp.summarize.builtin.candidates import Candidate, Voice
 from cxp.summarize.builtin.words import Cue
 
 # A passage under this is not kept, however much room there is.
-FLOOR = 2.5
+FLOOR = 2.2
 # A passage over this may still be kept as part of the insight next to it.
 CONTEXT_FLOOR = 1.0
 
@@ -17,7 +18,7 @@ VOICES: dict[Voice, float] = {
     "answer": 1.0,  # the considered result of the work
     "brief": 1.0,
     "aside": 0.5,
-    "report": -2.0,  # a survey; what matters in it, the parent repeats
+    "report": -1.5,  # a survey; what matters in it, the parent repeats
 }
 
 CUES: dict[Cue, float] = {
@@ -33,12 +34,14 @@ CUES: dict[Cue, float] = {
     Cue.TRAP: 0.5,
     Cue.RULE: 1.0,
     Cue.PROCESS: -0.5,  # about branches, reviews and plans, which pass
+    Cue.PRAISE: -1.0,  # a list of benefits
     Cue.HEDGE: -1.0,
     Cue.BACKWARD: -0.7,  # points at text that the reader will not have
     Cue.PERSONAL: -0.5,  # about the conversation more than about the project
 }
 
 
+_COMMIT = re.compile(r"`(?=[a-f]{0,9}\d)[0-9a-f]{7,10}\b")
 _SUBSTANCE = frozenset(cue for cue, weight in CUES.items() if weight > 0) | {Cue.WISH, Cue.DEBT}
 
 
@@ -81,7 +84,8 @@ def _reports_an_edit(c: Candidate) -> bool:
 
 
 def _is_about_tests_or_docs(c: Candidate) -> bool:
-    return Cue.TESTING in c.passage.sentences[0].cues and Cue.FAULT not in c.cues
+    first = c.passage.sentences[0].cues
+    return Cue.TESTING in first and (Cue.CHANGE in first or Cue.FAULT not in c.cues)
 
 
 def _was_only_proposed(c: Candidate) -> bool:
@@ -119,7 +123,13 @@ def _is_an_instruction(c: Candidate) -> bool:
 
 
 def _opens_on_the_process(c: Candidate) -> bool:
-    return bool(c.passage.sentences[0].cues & {Cue.PROCESS, Cue.ALL_CLEAR})
+    """It is about commits, plans or the review itself, or says that nothing is wrong."""
+    first = c.passage.sentences[0]
+    return bool(first.cues & {Cue.PROCESS, Cue.ALL_CLEAR} or _COMMIT.search(first.text))
+
+
+def _guesses_in_passing(c: Candidate) -> bool:
+    return c.voice == "aside" and Cue.HEDGE in c.cues
 
 
 def _is_one_of_the_choices(c: Candidate) -> bool:
@@ -130,6 +140,10 @@ def _was_taken_up(c: Candidate) -> bool:
     """The user said yes, and named it."""
     agreed = c.voice == "answer" and Cue.APPROVAL in c.exchange.reaction.cues
     return agreed and language.specific(c.terms & c.exchange.reaction.terms) > 0
+
+
+def _opens_with_a_proposal(c: Candidate) -> bool:
+    return Cue.PROPOSAL in c.passage.sentences[0].cues and _was_only_proposed(c)
 
 
 def _is_slight(c: Candidate) -> bool:
@@ -151,20 +165,22 @@ SHAPES: dict[Callable[[Candidate], bool], float] = {
     _is_full: 0.7,
     _is_slight: -1.2,
     _only_describes: -1.5,
-    _is_an_instruction: -1.2,
-    _opens_on_the_process: -1.5,
+    _is_an_instruction: -1.5,
+    _opens_on_the_process: -2.5,
     _is_one_of_the_choices: -1.0,
     _opens_with_a_guess: -1.0,
+    _guesses_in_passing: -1.0,
     _is_an_inventory: -1.5,
     _follows_own_slip: -1.0,
     _dangles: -2.0,
     _is_a_bare_list: -0.5,
     _reports_an_edit: -0.7,
-    _is_about_tests_or_docs: -0.7,
-    _was_only_proposed: -1.0,
+    _is_about_tests_or_docs: -1.2,
+    _was_only_proposed: -0.7,
+    _opens_with_a_proposal: -1.5,
 }
 
-_RESTATED = 0.5  # for each repeat, up to three: what matters gets said again
+_RESTATED = 0.6  # for each repeat, up to three: what matters gets said again
 
 
 def worth(candidate: Candidate, restated: int) -> float:

@@ -10,6 +10,7 @@ from cxp.summarize.builtin.words import Cue
 
 LONGEST = 80
 _STRETCHED = 110  # a whole clause of this length is better than a shorter one that is cut
+_BEST_LIKELY = 4.0
 _GOOD_ENOUGH = 2.0
 
 _LABELS = frozenset(words.phrases(words.LABELS))
@@ -20,8 +21,10 @@ _PRONOUNS = frozenset({"it", "this", "them", "they", "these", "those", "here"})
 _LEADING_ON = tuple(f" {word}" for word in words.phrases(words.LEADING_ON))
 _COMMAS = (", ", ", and ", "，")
 
-_CLAUSE_END = re.compile(r" [—–-] |[:;] |, (?:so |but |and |because )?| because |[，：；]|——")
-_ASIDE = re.compile(r" \([^()]{1,200}\)|（[^（）]{1,200}）")
+_CLAUSE_END = re.compile(
+    r" [—–-] |[:;] |, (?:so |but |and |because )?| because | so (?=it |that |the )|[，：；]|——"
+)
+_ASIDE = re.compile(r"(`[^`]{1,300}`)| \([^()]{1,200}\)|（[^（）]{1,200}）")
 _FRAME = re.compile(
     r"(?:the (?:\w{1,12} ){0,2}(?:issue|problem|cause|bug|reason|fix) (?:is|was) (?:that |to )?"
     r"|(?:it )?turns out (?:that )?|note that |remember (?:that |to )|(?:but|and|so|also) )",
@@ -47,11 +50,13 @@ def title_of(text: str) -> str:
 def best_title(sentences: Sequence[str], limit: int = _STRETCHED) -> tuple[float, str]:
     """The best title in the first sentences, and its merit: above 1 if it reads well."""
     best = (-9.0, "")
-    for position, sentence in enumerate(sentences[:4]):
+    for position, sentence in enumerate(sentences[:3]):
         if best[0] >= _GOOD_ENOUGH:
             break
-        for cost, clause in _clauses(sentence, limit):
-            merit = _merit(clause) - cost - 0.9 * position
+        for cost, clause in sorted(_clauses(sentence, limit), key=lambda option: option[0]):
+            if cost and best[0] >= _BEST_LIKELY - cost:
+                break
+            merit = _merit(clause) - cost - 1.1 * position
             if merit > best[0]:
                 best = merit, clause
     return best[0], language.capitalized(best[1]).replace("`", "")
@@ -67,36 +72,48 @@ def shortened(text: str, limit: int = LONGEST) -> str:
 
 def _clauses(sentence: str, limit: int) -> Iterator[tuple[float, str]]:
     """Runs of whole clauses that fit, each with a cost for what it leaves out."""
-    text = _ASIDE.sub("", sentence).removeprefix("- ").rstrip(".!:。！：～ ")
-    ends = list(_CLAUSE_END.finditer(language.masked(text)))[:5]
+    text = _ASIDE.sub(lambda match: match[1] or "", sentence).rstrip(".!:。！：～ ")
+    ends = list(_CLAUSE_END.finditer(language.masked(text)))[:4]
     starts = [0, *(end.end() for end in ends)]
     stops = [*(end.start() for end in ends), len(text)]
     parts = [text[start:stop] for start, stop in zip(starts, stops, strict=True)]
-    joints = ["", *(end[0] for end in ends), ""]
-    for n, start in enumerate(starts):
-        if _is_label(parts[n]) and n < len(ends):
+    joints = [*(end[0] for end in ends), ""]
+    cost = 0.0
+    for n, part in enumerate(parts):
+        if _is_label(part) and joints[n]:
             continue
-        opens = n == 0 or _is_label(parts[n - 1]) or (n == 1 and _is_a_tag(parts[0], joints[1]))
-        cost = 0.0 if opens else 1.8 if joints[n] in _COMMAS else 0.7
-        if frame := _FRAME.match(text, start):
-            start = frame.end()
-        for m in range(n, len(parts)):
-            clause = text[start : stops[m]].strip()
-            if _size(clause) > limit:
-                if m == n:
-                    yield from ((cost + more, cut) for more, cut in _cuts(clause, limit))
-                break
-            # "When the pool is full" and "a, b" both need what follows the comma.
-            unfinished = joints[m + 1] in _COMMAS and 0.9 + 2.0 * _is_subordinate(parts[m])
-            lead_in = clause.endswith(_LEADING_ON)
-            yield cost + unfinished + 2.0 * lead_in + 0.7 * (_size(clause) > LONGEST), clause
+        yield from ((cost + more, run) for more, run in _runs(parts[n:], joints[n:], limit))
+        if n or not _is_a_tag(part, joints[n]):
+            cost = 1.8 if joints[n] in _COMMAS else 0.7
+
+
+def _runs(parts: list[str], joints: list[str], limit: int) -> Iterator[tuple[float, str]]:
+    """The first clause, the first two, and so on, until they have to be cut."""
+    frame = _FRAME.match(parts[0])
+    run = ""
+    for part, joint in zip(
+        [parts[0][frame.end() if frame else 0 :], *parts[1:]], joints, strict=True
+    ):
+        enough = len(run) + 25 if run else 0  # a cut must show enough of its last clause
+        run += part
+        if _size(run) > limit:
+            yield from ((cost, cut) for cost, cut in _cuts(run, limit) if len(cut) > enough)
+            return
+        # "When the pool is full" and "a, b" both need what follows the comma.
+        unfinished = 0.9 + 2.0 * _is_subordinate(part) if joint in _COMMAS else 0.0
+        unfinished += 1.5 * (joint == ", but ")  # the point comes after it
+        yield (
+            unfinished + 3.0 * run.endswith(_LEADING_ON) + 0.7 * (_size(run) > LONGEST),
+            run.strip(),
+        )
+        run += joint
 
 
 def _is_label(clause: str) -> bool:
     """Whether it is like "Root cause" or "The error is clear", or only the name of a file."""
     if clause.lower() in _LABELS or _FILE.fullmatch(clause):
         return True
-    return "`" not in clause and not language.specific(language.terms(clause))
+    return "`" not in clause and len(clause) < 40 and not language.specific(language.terms(clause))
 
 
 def _is_a_tag(clause: str, joint: str) -> bool:
@@ -105,7 +122,9 @@ def _is_a_tag(clause: str, joint: str) -> bool:
 
 
 def _is_subordinate(clause: str) -> bool:
-    return clause.partition(" ")[0].lower() in _SUBORDINATE or clause.startswith(("若", "如果"))
+    return clause.partition(" ")[0].lower() in _SUBORDINATE or clause.startswith(
+        ("若", "如果", "即使", "導致", "导致", "因為", "因为")
+    )
 
 
 def _cuts(clause: str, limit: int) -> Iterator[tuple[float, str]]:
@@ -118,8 +137,15 @@ def _cuts(clause: str, limit: int) -> Iterator[tuple[float, str]]:
             and _ends_well(head)
             and not head.endswith("ed")
         ):
-            yield 0.6 if word[1] in _CLAUSAL else 1.5, head
+            yield (
+                0.6 + 0.9 * (word[1] not in _CLAUSAL) + 1.5 * _loses_the_point(clause[len(head) :]),
+                head,
+            )
     yield 3.0, shortened(clause.replace("`", ""))
+
+
+def _loses_the_point(rest: str) -> bool:
+    return any(word in rest for word in (" without ", " not ", " never ", " unless ", " only "))
 
 
 def _ends_well(head: str) -> bool:
@@ -136,16 +162,18 @@ def _merit(clause: str) -> float:
     specific = language.specific(said.terms)
     if language.is_chinese(clause):
         specific //= 2  # each word is in two pairs of characters
+    leans = _is_subordinate(clause)
     return (
         0.5 * min(specific, 5)
         + 0.1 * min(specific, 8)
         - 1.5 * (specific < 3)
         + 0.4 * language.names_code(clause)
         + 0.6 * bool(said.cues & _TELLING)
+        + 0.5 * (Cue.FAULT in said.cues)
         - 2.0 * (not said.states and not (Cue.FAULT in said.cues and specific >= 3))
         - 2.0 * bool(said.cues & _VAGUE)
         - 2.0 * (language.lacks_subject(clause) or _OPENS_MIDWAY.match(clause) is not None)
-        - 0.8 * bool(_PRONOUNS.intersection(sequence))
-        - 2.0 * (_is_subordinate(clause) and ", " not in clause and "，" not in clause)
-        - 0.7 * _is_subordinate(clause)
+        - 1.3 * bool(_PRONOUNS.intersection(sequence))
+        - 2.0 * (leans and ", " not in clause and "，" not in clause)
+        - 0.7 * leans
     )

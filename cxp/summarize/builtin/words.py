@@ -19,7 +19,8 @@ class Cue(Enum):
         问题是, real cause, real root cause, actual cause, actual root cause, real problem,
         actual problem, real issue, actual issue, real culprit, vraie cause, vrai problème,
         真正的原因, 真正原因, ^issue, ^problem, ^bug, ^cause, known bug, confirmed bug, real bug,
-        traced to"""
+        traced to, found the issue, found the bug, found the problem, ^found it, see the problem,
+        see the issue, 找到問題, 找到问题"""
     REASON = """because, since, so that, so the, so it, so a, so each, so every, so they, so we,
         so no, so all, so any, so only, so there, so when, so if, due to, which means, meaning,
         causing, causes, caused, otherwise, to avoid, to prevent, avoids, prevents, leads to,
@@ -42,7 +43,8 @@ class Cue(Enum):
         cassé, 錯誤, 错误, 失敗, 失败, 崩潰, 崩溃, 繞過, 绕过, 問題, 问题, clobbered, clobbers,
         inflated, double-counted, double-counting, blocking, blocked, dies, died, didn't work,
         did not load, doesn't work, degrades, never called, never written, never run, too early,
-        too late, unbounded, exceeded"""
+        too late, unbounded, exceeded, never ran, was never, were never, incomplete,
+        causing your"""
     REMEDY = """^fix, ^fixed, ^fixes, the fix, fixed by, fix is, to fix, ^solution, the solution,
         workaround, resolved by, correctif, corrigé, la solution, 修復, 修复, 修正, 解法, 解決,
         解决"""
@@ -54,9 +56,9 @@ class Cue(Enum):
     ALTERNATIVE = """instead of, rather than, replaces, replaced, replacing, au lieu, plutôt que,
         而不是, 而非, 取代, remplacer, remplace"""
     TRAP = """silently, gotcha, caveat, beware, careful, watch out, note that, pitfall, misleading,
-        ignores, ignored, overrides, even though, only works, only applies, only affects,
-        doesn't support, does not support, not supported, attention, piège, 注意, 陷阱,
-        mutually exclusive, incompatible, fundamentally, by itself, heads-up, by default"""
+        ignores, ignored, even though, only works, only applies, only affects, doesn't support,
+        does not support, not supported, attention, piège, 注意, 陷阱, mutually exclusive,
+        incompatible, fundamentally, by itself, heads-up, by default, but not"""
     RISK = """risk, risky, dangerous, unsafe, vulnerable, vulnerability, data loss, injection,
         not thread-safe, destructive, irreversible, risque, 風險, 风险"""
     DEBT = """tech debt, technical debt, not yet, still use, still uses, still has,
@@ -131,13 +133,13 @@ class Cue(Enum):
         i need, i've got, almost there, ^mark them, 確認一下, 确认一下, 已讀過, 已读过, 找到問題,
         找到问题, ^scanning, ^reading, ^searching, ^running, ^updating, ^inspecting,
         ^investigating, ^verifying, ^applying, ^exploring, ^responded, i want, ^use when, ^need to,
-        ^quick sanity"""
+        ^quick sanity, 找到為什麼, 找到为什么"""
     OFFER = """want me to, would you like, let me know, if you want, if you'd like, if you like,
         shall i, should i, feel free, happy to, ^i can, when you're ready, whenever you, tell me,
         say the word, ^please try, ^try it, ^try again, ^give it, you should see, you should now,
         ^should see, you can verify, sorry, apologize, voulez-vous, veux-tu, n'hésite, 試試, 试试,
         試用, 要不要, you can now, you're all set, ^re-run, ^rerun, ^then run, ^now run,
-        ^run it again, next time you, 再說一聲, 再说一声"""
+        ^run it again, next time you, 再說一聲, 再说一声, you can create"""
     STATUS = """tests pass, test passes, tests passed, tests passing, tests are passing,
         tests green, tests still pass, tests now pass, all pass, all passing, checks pass,
         lint passes, lint pass, lint clean, lint is clean, build passes, build succeeds,
@@ -155,11 +157,15 @@ class Cue(Enum):
         this branch, current branch, the branch moved, this session, the current state, is ready,
         restarted, first pass, the tracker, the issue itself, the core ask, stated goal, this fix,
         our changes, my changes, my fix, our fix, is already, are already addressed,
-        have been fixed, overall, i suggested, in the doc"""
+        have been fixed, overall, i suggested, in the doc, commits now, follow-up commit,
+        already fixed, the question is, open question, the real question, 這次, 这次"""
     ALL_CLEAR = """is fine, are fine, it's fine, that's fine, is harmless, looks good,
-        looks correct, is correct, are correct, is coherent, no regression, no functional,
-        no meaningful, not a bug, false alarm, no issues, nothing wrong, didn't find, did not find,
-        did not see, low severity, low risk, cleaner, better maintainability, 沒問題, 没问题"""
+        looks correct, is coherent, no regression, no functional, no meaningful, not a bug,
+        false alarm, no issues, nothing wrong, didn't find, did not find, did not see,
+        low severity, low risk, 沒問題, 没问题, ^clean, all properly, no critical"""
+    PRAISE = """comprehensive, thorough, well-tested, robust, maintainable, maintainability,
+        user-friendly, cleaner, elegant, seamless, seamlessly, improved, enhanced,
+        better error handling, more features, production-ready"""
     RECALLED = """cxp, contextpool, according to memory, from memory, project memory,
         the memory says, recalled, earlier session, previous session, past session,
         prior session"""
@@ -172,7 +178,8 @@ class Cue(Enum):
         ^meanwhile, ^since then, ^such, ^the only remaining, ^the remaining, ^the rest, ^in that,
         ^at that, ^with that, ^with this, ^after that, ^after this, ^other than, ^second, ^third,
         ^finally, ^similarly, ^again, ^tradeoff is, ^example, ^for example, ^the two, ^the three,
-        ^all three, ^all four, ^true for, ^only then, ^residual, ^the sharper, ^one of"""
+        ^all three, ^all four, ^true for, ^only then, ^residual, ^the sharper, ^one of,
+        ^the logic"""
     BACKWARD = """above, below, as mentioned, as discussed, i mentioned, you mentioned, last time,
         from before, option 1, option 2, option 3, option a, option b, ci-dessus, 如上, we just,
         i just, you saw, you described, so far, right now, the earlier, my earlier, your question,
@@ -205,7 +212,7 @@ OPENERS = """perfect, great, excellent, good, done, all done, ok, okay, right, s
     low, critical, important, note, parfait, oui, non, voilà, d'accord, merci, 好的, 好, 是的, 對,
     对, 不, 完成, good idea, good thinking, good to know, good observation, oh no, heads-up,
     observation, overall, that said, to be clear, for context, my take, also relevant,
-    one small note, title"""
+    one small note, title, blocking"""
 
 CONNECTIVES = """however, but, and, so, meanwhile, additionally, plus, finally, mais, donc"""
 
@@ -291,7 +298,8 @@ COMMON = """add added adds call called calls case cases change changed changes c
     original new old previous following found find finding findings reason actual complete
     completed research catch know sense happen happening happens approach solution implementation
     improvement improvements green alarm fine thing candidate bug bugs location locations example
-    three four total several various actually basically overall concern"""
+    three four total several various actually basically overall concern maybe better dev tsx
+    json"""
 
 EXTENSIONS = """c cc cfg cjs conf cpp cs css dart ex exs go gradle graphql h hpp html ini ipynb
     java js json jsonc jsx kt lock lua md mdx mjs mod php proto ps1 py rb rs rst scala scss sh sql
