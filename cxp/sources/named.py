@@ -83,8 +83,10 @@ def _detect(path: Path, favoured: str | None) -> tuple[str | None, Sample]:
 
 
 def _transcripts(agent: str, sample: Sample) -> Found:
-    split = AGENTS[agent].reader.split
-    if split and sample.tables:
-        yield from split(sample.path)
+    reader = AGENTS[agent].reader
+    if not sample.tables:
+        yield reader.stamp(stamped(agent, str(sample.path), sample.path.stat()))
+    elif reader.split and (found := list(reader.split(sample.path))):
+        yield from found
     else:
-        yield stamped(agent, str(sample.path), sample.path.stat())
+        raise Unreadable(f"this database holds no {AGENTS[agent].label} conversations")

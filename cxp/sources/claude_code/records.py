@@ -7,10 +7,10 @@ from msgspec import Raw, Struct
 
 from cxp.sources.common.values import NULL
 
-BOOKKEEPING_TYPES = """agent-color agent-name agent-setting api-request api-request-blob api-request-route
-    api-request-shape atis-latch attribution-snapshot bridge-session call-started
-    content-replacement cost-state file-history-delta file-history-snapshot last-prompt mode
-    permission-mode pr-link progress queue-operation result system tag tools-used
+BOOKKEEPING_TYPES = """agent-color agent-name agent-setting api-request api-request-blob
+    api-request-route api-request-shape atis-latch attribution-snapshot bridge-session
+    call-started content-replacement cost-state file-history-delta file-history-snapshot
+    last-prompt mode permission-mode pr-link progress queue-operation result system tag tools-used
     worktree-state"""
 BOOKKEEPING = frozenset(BOOKKEEPING_TYPES.split())
 

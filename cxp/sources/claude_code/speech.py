@@ -38,7 +38,6 @@ SETTINGS_COMMANDS = (
 )
 PLAN = "Implement the following plan:"
 PLAN_FOOTER = "If you need specific details from before exiting plan mode"
-REFUSED = ("The user doesn't want to", "Permission for this tool use was denied")
 NEVER_RAN = ("Sibling tool call errored", "Cancelled: parallel tool call", "[Request interrupted")
 
 
@@ -127,12 +126,7 @@ def _failure(talk: Talk, call: Call, text: str) -> None:
     text = without(text, "system-reminder").strip()
     if text.startswith("<tool_use_error>"):
         text = inside(text, "tool_use_error")
-    if text.startswith(REFUSED):
-        said = re.split(
-            r"the user (?:said|provided the following reason[^:\n]*):", text, maxsplit=1
-        )
-        talk.user("".join(said[1:]).partition("\n\nNote: The user's next message")[0], "refusal")
-    elif not text.startswith(NEVER_RAN):
+    if not text.startswith(NEVER_RAN):
         talk.finish(call, text, failed=True)
 
 

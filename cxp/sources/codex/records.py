@@ -9,7 +9,7 @@ from msgspec import Raw, Struct, field
 
 from cxp.sources.common.contract import Scan
 from cxp.sources.common.noise import inside
-from cxp.sources.common.streams import document, records, typed_records
+from cxp.sources.common.streams import json_records, records, typed_records
 from cxp.sources.common.values import NULL, Json, dig, mapping, objects, string, text_of
 
 HEADER_LINES = 50
@@ -67,29 +67,23 @@ class Header(Struct, frozen=True):
         return "subagent" in source or self.meta.get("thread_source") == "subagent"
 
 
-def _is_document(scan: Scan) -> bool:
+def _earliest_form(scan: Scan) -> Json:
     """The TypeScript CLI wrote one object, {session, items}."""
-    return scan.path.suffix == ".json" and "items" in next(iter(objects([_whole(scan)])), {})
-
-
-def _whole(scan: Scan) -> Any:
-    first = next(records(Scan(scan.transcript)), {})
-    return first if "type" in first or "timestamp" in first else document(scan.path)
+    first = next(json_records(Scan(scan.transcript)), {}) if scan.path.suffix == ".json" else {}
+    return first if "items" in first else {}
 
 
 def items(scan: Scan) -> Iterator[Item]:
-    if not _is_document(scan):
+    if not (whole := _earliest_form(scan)):
         return typed_records(scan, DECODER)
-    found = objects(_whole(scan), "items")
-    scan.records += len(found)
-    return (DECODER.decode(msgspec.json.encode(item)) for item in found)
+    scan.records += len(objects(whole, "items"))
+    return (DECODER.decode(msgspec.json.encode(item)) for item in objects(whole, "items"))
 
 
 def header(scan: Scan) -> Header:
     """From the first session_meta: a second one is the parent's, replayed."""
-    if _is_document(scan):
-        session = mapping(_whole(scan), "session")
-        return Header(session, string(session, "cwd"))
+    if whole := _earliest_form(scan):
+        return Header(mapping(whole, "session"), string(whole, "session", "cwd"))
     meta: Json = {}
     for record in islice(records(Scan(scan.transcript)), HEADER_LINES):
         if not meta and record.get("type") == "session_meta":
@@ -104,5 +98,5 @@ def header(scan: Scan) -> Header:
 def _told_directory(record: Json) -> str:
     content = record.get("content") or dig(record, "payload", "content")
     context = inside(text_of(content), "environment_context")
-    earliest_form = context.partition("Current working directory: ")[2].partition("\n")[0]
-    return inside(context, "cwd") or earliest_form
+    untagged = context.partition("Current working directory: ")[2].partition("\n")[0]
+    return inside(context, "cwd") or untagged

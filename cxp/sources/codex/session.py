@@ -11,10 +11,10 @@ from cxp.sources.common.noise import inside
 from cxp.sources.common.talk import Talk
 from cxp.sources.common.values import dig, objects, parsed, string, strings, text_of
 
-BOOKKEEPING_TYPES = """additional_tools compaction compaction_summary context_compaction ghost_snapshot
-    image_generation_call inter_agent_communication inter_agent_communication_metadata reasoning
-    session_meta session_state token_usage_record tool_search_call tool_search_output
-    web_search_call world_state"""
+BOOKKEEPING_TYPES = """additional_tools compaction compaction_summary context_compaction
+    ghost_snapshot image_generation_call inter_agent_communication
+    inter_agent_communication_metadata reasoning session_meta session_state token_usage_record
+    tool_search_call tool_search_output web_search_call world_state"""
 BOOKKEEPING = frozenset(BOOKKEEPING_TYPES.split())
 INJECTED = (
     "environment_context",

@@ -105,5 +105,6 @@ class Reader(Struct, frozen=True, kw_only=True):
     directory: Callable[[Scan, Sequence[Path]], str | None]  # likewise
     read: Callable[[Scan], Iterable[Session]]
     split: Callable[[Path], Found] | None = None  # a database into its sessions
+    stamp: Callable[[Transcript], Transcript] = lambda file: file  # if other files hold its turns
     duplicate: Callable[[Path], bool] = lambda path: False  # a better form lies beside it
     retention: Callable[[int], int | None] = lambda default: default

@@ -54,6 +54,12 @@ def inspect(path: Path, work: Callable[[Database], T]) -> T:
     raise Unreadable("the database kept changing while it was read; try again")
 
 
+def session(agent: str, path: Path, key: str, version: str, modified: float) -> Transcript:
+    return Transcript(
+        agent=agent, path=str(path), key=key, version=version, modified=modified, size=0
+    )
+
+
 def sessions_in(path: Path, work: Callable[[Database], Iterable[Transcript]]) -> Found:
     """The transcripts that `work` lists, or the reason why not. A missing database has none."""
     try:

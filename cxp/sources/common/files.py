@@ -1,7 +1,7 @@
 """Find transcript files with nothing but directory listings and stat."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from cxp.model import Problem
@@ -63,14 +63,16 @@ def conversation_name(path: str) -> str:
     return os.path.basename(path).partition(".")[0]
 
 
-def once(found: Iterable[Transcript | Problem]) -> Found:
-    """The first form of each conversation, where its key or else its file name identifies it."""
+def once(
+    found: Iterable[Transcript | Problem], name: Callable[[str], str] = conversation_name
+) -> Found:
+    """The first form of each conversation, told by its key or else the `name` of its path."""
     seen = set()
     for item in found:
         if isinstance(item, Transcript):
-            if (name := item.key or conversation_name(item.path)) in seen:
+            if (id := item.key or name(item.path)) in seen:
                 continue
-            seen.add(name)
+            seen.add(id)
         yield item
 
 

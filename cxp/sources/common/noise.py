@@ -3,6 +3,15 @@
 import re
 from functools import cache
 
+REFUSED = (
+    "The user doesn't want to",
+    "The user denied this",
+    "The user rejected",
+    "Permission for this tool use was denied",
+    "Tool use was cancelled by the user",
+)
+FEEDBACK = r"(?:the user said|the following reason[^:\n]*|[Ff]eedback):"
+
 
 @cache
 def _opening(tags: tuple[str, ...]) -> re.Pattern[str]:
@@ -65,3 +74,12 @@ def each_inside(text: str, *tags: str) -> list[str]:
 
 def _is(span: str, tag: str) -> bool:
     return _opening((tag,)).match(span) is not None
+
+
+def refusal(output: str) -> str | None:
+    """What the user said on refusing a tool call, if anything; None if they did not refuse it."""
+    if not output.startswith(REFUSED):
+        return None
+    said = "".join(re.split(FEEDBACK, output, maxsplit=1)[1:])
+    said = said.partition("\n\nNote: The user's next message")[0]
+    return inside(said, "feedback") or said

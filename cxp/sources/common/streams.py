@@ -2,8 +2,9 @@
 
 import codecs
 import io
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -17,7 +18,7 @@ from cxp.sources.common.contract import (
     StaleBookmark,
     Unreadable,
 )
-from cxp.sources.common.values import JSON_ERRORS, Json, loads, mended
+from cxp.sources.common.values import JSON_ERRORS, Json, loads, mended, objects, parsed
 
 T = TypeVar("T")
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -140,14 +141,17 @@ def sidecar(path: Path) -> Any:
         return None
 
 
-def json_values(scan: Scan) -> list[Any]:
-    """The one value of a JSON document or the objects of JSON lines, whichever the file holds."""
-    try:
-        whole = document(scan.path)
-    except Unreadable:
-        with opened(scan.path) as file:
-            if file.readline(64).strip() in (b"{", b"["):
-                raise
-        return list(records(scan))
-    scan.records += 1
-    return [whole]
+def json_records(scan: Scan) -> Iterator[Json]:
+    """The objects of a file that may be JSON lines, one JSON object, or a JSON list of them."""
+    with opened(scan.path) as file:
+        starts = list(islice((line for line in file if not line.isspace()), 3))
+    first = starts[0].strip() if starts else b""
+    whole_lines = (line[:1] == b"{" and parsed(line) is not None for line in starts)
+    by_line = scan.path.suffix != ".json" or not first or any(whole_lines)
+    if by_line and first != b"{" and not first.startswith(b"[") and not first.endswith(b"["):
+        yield from records(scan)
+        return
+    whole = document(scan.path)
+    found = objects(whole if isinstance(whole, list) else [whole])
+    scan.records += len(found)
+    yield from found

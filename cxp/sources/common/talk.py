@@ -1,6 +1,7 @@
 """Build a session's turns. Readers say what happened; which of it is kept is decided here."""
 
 import re
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +10,7 @@ from msgspec import Raw
 from cxp.model import RECALL_MARK, Bookmark, Role, Session, Turn, TurnKind
 from cxp.sources.common.contract import Scan
 from cxp.sources.common.folders import path_of
-from cxp.sources.common.noise import split_spans
+from cxp.sources.common.noise import refusal, split_spans
 from cxp.sources.common.tools import Call, describe
 from cxp.sources.common.values import clean, moment, text_of
 
@@ -84,6 +85,8 @@ class Talk:
         """`output` is text or content blocks; if it is Raw, it is decoded only when it is kept."""
         if call.purpose == "edit" and not failed:
             self.edit(call.files)
+        elif failed and (said := refusal(text_of(output))) is not None:
+            self.user(said, "refusal")
         elif call.purpose == "recall" or _has_mark(output):
             self._say("tool", text_of(output), "recall")
         elif call.purpose == "run":
@@ -96,6 +99,11 @@ class Talk:
                 self.turns.append(Turn("tool", text, time, "error", failed=True, id=self.id))
         elif call.purpose == "report":
             self.report(text_of(output))
+
+    def made_up_id(self) -> str:
+        """For files that record none. Names such as chat.json recur, so the opening counts too."""
+        opening = "".join(turn.text for turn in self.turns[:1])
+        return f"{self.scan.path.stem}-{zlib.crc32(opening.encode()):08x}"
 
     def session(
         self,
