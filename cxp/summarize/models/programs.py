@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,11 @@ _CLAUDE_VARIABLES = (
     *("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_GIT_BASH_PATH", "DISABLE_*"),
     *("CLAUDE_CODE_DISABLE_*", "CLAUDE_CODE_CLIENT_*", "ANTHROPIC_BASE_URL", "ANTHROPIC_*_MODEL"),
 )
+_CLAUDE_SETTINGS = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+    "MAX_STRUCTURED_OUTPUT_RETRIES": "2",
+}
 # With one of these switches on, the cloud account is Claude Code's own sign-in.
 _CLAUDE_CLOUDS = {
     "CLAUDE_CODE_USE_BEDROCK": ("AWS_*", "ANTHROPIC_BEDROCK_*"),
@@ -38,7 +44,7 @@ _CODEX_SETTINGS = (
     # Unlike --disable, this form does not fail on a version that lacks the feature.
     *(f"features.{feature}=false" for feature in _CODEX_FEATURES),
     *("agents.enabled=false", 'web_search="disabled"', "project_doc_max_bytes=0"),
-    "analytics.enabled=false",
+    *("analytics.enabled=false", "skills.include_instructions=false"),
 )
 
 
@@ -75,7 +81,7 @@ class Claude(_Program):
     sign_in = "claude auth login"
 
     def ask(self, request: Request) -> Answer:
-        with children.scratch(stdin=request.prompt, rules=request.rules) as folder:
+        with children.scratch(stdin=_defuse(request.prompt), rules=request.rules) as folder:
             # The rules go in a file, as a Windows launcher cuts an argument at its first newline.
             arguments = [*_CLAUDE_FLAGS, *self.model, "--system-prompt-file", str(folder / "rules")]
             arguments += ["--json-schema", json.dumps(request.schema)]
@@ -93,7 +99,7 @@ class Claude(_Program):
                 code, str(result.get("result") or result.get("errors") or err), usage
             )
         structured = result.get("structured_output")
-        return Answer(json.dumps(structured) if structured else str(result.get("result")), usage)
+        return _answer(json.dumps(structured) if structured else str(result.get("result")), usage)
 
     def _environment(self) -> dict[str, str]:
         allowed = [*_CLAUDE_VARIABLES, self.options.api_key_env]
@@ -103,7 +109,7 @@ class Claude(_Program):
         env = children.environment(allowed)
         if self.options.base_url:
             env["ANTHROPIC_BASE_URL"] = self.options.base_url
-        return env | {"CLAUDE_CODE_MAX_RETRIES": "2", "MAX_STRUCTURED_OUTPUT_RETRIES": "2"}
+        return env | _CLAUDE_SETTINGS
 
 
 class Codex(_Program):
@@ -112,7 +118,8 @@ class Codex(_Program):
     def ask(self, request: Request) -> Answer:
         schema = json.dumps(request.schema)
         env = children.environment(["CODEX_HOME", "CODEX_CA_CERTIFICATE", self.options.api_key_env])
-        with children.scratch(stdin=request.prompt, rules=request.rules, schema=schema) as folder:
+        prompt = _defuse(request.prompt)
+        with children.scratch(stdin=prompt, rules=request.rules, schema=schema) as folder:
             arguments = [*_CODEX_FLAGS, *self.model]
             for setting in self._settings(folder):
                 arguments += ["-c", setting]
@@ -125,7 +132,7 @@ class Codex(_Program):
             error = events.get("turn.failed", {}).get("error") or events.get("error")
             message = error.get("message") if isinstance(error, dict) else error
             raise self.failure(code, str(message or err.strip() or out), usage)
-        return Answer(text, usage)
+        return _answer(text, usage)
 
     def _settings(self, folder: Path) -> list[str]:
         settings = [*_CODEX_SETTINGS, f"model_instructions_file={_toml(str(folder / 'rules'))}"]
@@ -135,6 +142,19 @@ class Codex(_Program):
             provider += f",env_key={_toml(key)}" if key else ""
             settings += ['model_provider="cxp"', f"model_providers.cxp={{{provider}}}"]
         return settings
+
+
+def _defuse(prompt: str) -> str:
+    """Break up mentions with an invisible word joiner.
+
+    With all tools off, Claude Code 2.1 still attaches the file behind `@path`, and Codex 0.177 the
+    skill behind `$name`. Neither would have been redacted.
+    """
+    return re.sub(r"(?<![A-Za-z0-9])@|\$(?=[\w-])", "\\g<0>\u2060", prompt)
+
+
+def _answer(text: str, usage: Usage | None) -> Answer:
+    return Answer(re.sub(r"(?<=[@$])(?:\u2060|\\u2060)", "", text), usage)
 
 
 def _toml(text: str) -> str:
