@@ -26,13 +26,17 @@ def summarize(session: Session, start: int = 0, earlier: Sequence[Memory] = ()) 
     goal = overview.goal(session.turns, start)
     topics = details.topics([goal, *(choice.content for choice in chosen)], _TOPICS)
     known = details.known_files(session.turns)
-    insights = tuple(_insight(choice, known, topics, earlier) for choice in chosen)
+    insights = tuple(_insight(choice, start, known, topics, earlier) for choice in chosen)
     title = overview.session_title(session, start, goal, insights)
     return Summary(title, insights, goal, topics[:_SESSION_TAGS])
 
 
 def _insight(
-    choice: Choice, known: dict[str, str], topics: Sequence[str], earlier: Sequence[Memory]
+    choice: Choice,
+    start: int,
+    known: dict[str, str],
+    topics: Sequence[str],
+    earlier: Sequence[Memory],
 ) -> Memory:
     candidate, title = choice.candidate, choice.title
     content, kind = choice.content, kind_of(candidate)
@@ -45,6 +49,6 @@ def _insight(
         tags=details.tags_of(title, content, topics),
         files=details.files_of(candidate, content, kind, known),
         error=error,
-        turns=(first + 1, candidate.turn + 1),
+        turns=(max(first, start) + 1, candidate.turn + 1),
         supersedes=history.overturned(candidate, earlier),
     )

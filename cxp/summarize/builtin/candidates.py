@@ -8,7 +8,7 @@ from msgspec import Struct
 from cxp.model import Turn
 from cxp.summarize.builtin import language
 from cxp.summarize.builtin.cleaning import is_question, without_opener
-from cxp.summarize.builtin.exchanges import Exchange, exchanges
+from cxp.summarize.builtin.exchanges import Exchange
 from cxp.summarize.builtin.passages import LONGEST, Passage, joined, paragraph, passages
 from cxp.summarize.builtin.remarks import remarks
 from cxp.summarize.builtin.words import Cue
@@ -40,8 +40,8 @@ class Candidate(Struct, frozen=True):
     terms: frozenset[str]
 
 
-def candidates(turns: Sequence[Turn], start: int) -> Iterator[Candidate]:
-    for exchange in exchanges(turns):
+def candidates(turns: Sequence[Turn], spans: Sequence[Exchange], start: int) -> Iterator[Candidate]:
+    for exchange in spans:
         for at in range(max(exchange.first, start), exchange.end):
             offers = turns[at].role == "assistant" and _offers_a_choice(turns[at].text)
             for place, (voice, passage) in enumerate(_said(turns[at], at, exchange)):

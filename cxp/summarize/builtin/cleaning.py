@@ -98,6 +98,8 @@ def _is_filler(sentence: Sentence) -> bool:
         return False  # what follows decides
     if _CODE_LINE.match(sentence.text) or _FIXED_IN.fullmatch(sentence.text):
         return True
+    if {Cue.RETRACTION, Cue.PERSONAL} <= sentence.cues and Cue.DIAGNOSIS not in sentence.cues:
+        return True
     if Cue.PERSONAL in sentence.cues and not sentence.cues & _FACTUAL and "`" not in sentence.text:
         return True
     needed = 1 if language.names_code(sentence.text) else 2 if sentence.states else 3

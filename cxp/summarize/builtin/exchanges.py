@@ -1,6 +1,7 @@
 """Split a session into exchanges: what the user said, and all that came of it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -11,6 +12,8 @@ from cxp.summarize.errors import named_error
 
 # A reaction is in the first words of a message; the rest is often a paste.
 _REACTION = 300
+_OPENING = 140
+_SECOND_THOUGHTS = frozenset({Cue.RETRACTION, Cue.REVISION})
 _PASTE = 20_000
 
 
@@ -30,7 +33,8 @@ class Exchange(Struct, frozen=True):
     first_edit: int  # `end` if there was none
     pasted: str | None  # an error message in the request
     repaired: tuple[int, str] | None  # a command that failed, and passed after an edit
-    recalled: bool
+    worked: bool  # something was run, edited or delegated
+    doubts: tuple[tuple[int, language.Sentence], ...]  # "I was wrong", "the real cause is"
 
     @property
     def troubled(self) -> bool:
@@ -40,11 +44,11 @@ class Exchange(Struct, frozen=True):
         )
 
 
-def exchanges(turns: Sequence[Turn]) -> list[Exchange]:
+def exchanges(turns: Sequence[Turn], start: int) -> list[Exchange]:
+    """The exchanges that hold any of turns[start:]."""
     starts = [at for at, turn in enumerate(turns) if at == 0 or turn.role == "user"]
-    return [
-        _exchange(turns, *span) for span in zip(starts, [*starts[1:], len(turns)], strict=False)
-    ]
+    spans = pairwise([*starts, len(turns)])
+    return [_exchange(turns, first, end) for first, end in spans if end > start]
 
 
 def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
@@ -72,7 +76,8 @@ def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
         first_edit=next((at for at in range(first, end) if turns[at].kind == "edit"), end),
         pasted=_pasted(request) if own[0].kind != "plan" else None,
         repaired=_repaired(turns, first, end),
-        recalled=any(turn.kind == "recall" for turn in own),
+        worked=any(turn.kind in ("run", "edit", "report") for turn in own),
+        doubts=tuple((at, doubt) for at in spoken for doubt in _doubts(turns[at].text)),
     )
 
 
@@ -96,3 +101,11 @@ def _repaired(turns: Sequence[Turn], first: int, end: int) -> tuple[int, str] | 
         elif turn.kind == "run" and not turn.failed and edited:
             return failure
     return None
+
+
+def _doubts(message: str) -> list[language.Sentence]:
+    """Second thoughts open a message. They are taken from the raw text, as cleaning cuts them."""
+    if not language.cues(message[:_OPENING]) & _SECOND_THOUGHTS:
+        return []
+    said = map(language.sentence, language.split_sentences(message[:_REACTION]))
+    return [sentence for sentence in said if sentence.cues & _SECOND_THOUGHTS][:1]

@@ -1,19 +1,22 @@
 """What the rest of the session says about a passage: repeated, withdrawn, or only an echo."""
 
-from collections import Counter, deque
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cxp.model import Memory, Turn
 from cxp.summarize.builtin import language
 from cxp.summarize.builtin.candidates import Candidate
+from cxp.summarize.builtin.exchanges import Exchange
+from cxp.summarize.builtin.language import Sentence
 from cxp.summarize.builtin.overlap import Texts
 from cxp.summarize.builtin.words import Cue
 
 _RESTATED = 0.4  # of the shorter passage's terms
 _ECHO = 0.5  # of a passage's terms, found in what cxp recalled
-_IDLE_ECHO = 0.25  # the same, when the agent looked something up and changed nothing
+_IDLE_ECHO = 0.25  # the same, when the agent did no work that it could have learnt from
+_RECALLED = 1200  # characters compared at a time: a whole pool has every word in it
 _REACH = 20  # diagnoses that a retraction looks back over
-_SECOND_THOUGHTS = frozenset({Cue.RETRACTION, Cue.REVISION})
 
 
 def without_echoes(found: Sequence[Candidate], turns: Sequence[Turn]) -> Iterator[Candidate]:
@@ -22,7 +25,9 @@ def without_echoes(found: Sequence[Candidate], turns: Sequence[Turn]) -> Iterato
     recalled = Texts()
     for candidate in found:
         while recalls and recalls[-1][0] < candidate.turn:
-            recalled.add(language.terms(recalls.pop()[1]))
+            text = recalls.pop()[1].replace("\\n", " ")  # it may be JSON
+            for at in range(0, len(text), _RECALLED // 2):
+                recalled.add(language.terms(text[at : at + _RECALLED]))
         if not (recalled.sizes and _is_echo(candidate, recalled)):
             yield candidate
 
@@ -31,8 +36,8 @@ def _is_echo(candidate: Candidate, recalled: Texts) -> bool:
     share = recalled.covers(candidate.terms)
     if candidate.voice in ("rule", "wish"):
         return share > 0.8
-    idle = candidate.exchange.recalled and not candidate.exchange.files
-    return Cue.RECALLED in candidate.cues or share >= (_IDLE_ECHO if idle else _ECHO)
+    limit = _ECHO if candidate.exchange.worked else _IDLE_ECHO
+    return Cue.RECALLED in candidate.cues or share >= limit
 
 
 def restatements(found: Sequence[Candidate]) -> Counter[int]:
@@ -49,29 +54,24 @@ def restatements(found: Sequence[Candidate]) -> Counter[int]:
     return counts
 
 
-def withdrawn(found: Sequence[Candidate]) -> set[int]:
+def withdrawn(found: Sequence[Candidate], spans: Sequence[Exchange]) -> set[int]:
     """The positions of diagnoses that the user refuted or the assistant took back."""
-    gone: set[int] = set()
-    claims: deque[int] = deque(maxlen=_REACH)
-    for at, candidate in enumerate(found):
-        if candidate.cues & _SECOND_THOUGHTS:
-            before = [n for n in claims if found[n].turn < candidate.turn]
-            gone.update(n for n in before if _takes_back(candidate, found[n], found[before[-1]]))
-        if _is_claim(candidate):
-            claims.append(at)
-            if candidate.exchange.refuted:
-                gone.add(at)
+    claims = [at for at, candidate in enumerate(found) if _is_claim(candidate)]
+    gone = {at for at in claims if found[at].exchange.refuted}
+    for turn, doubt in (doubt for exchange in spans for doubt in exchange.doubts):
+        end = bisect_left(claims, turn, key=lambda at: found[at].turn)
+        before = claims[max(end - _REACH, 0) : end]
+        gone.update(at for at in before if _takes_back(doubt, found[at], found[before[-1]]))
     return gone
 
 
-def _takes_back(later: Candidate, claim: Candidate, last_claim: Candidate) -> bool:
-    said = next(s for s in later.passage.sentences if s.cues & _SECOND_THOUGHTS)
-    shared = language.specific(said.terms & claim.terms)
-    if Cue.RETRACTION in said.cues:  # "I was wrong" needs no subject
-        return claim.turn == last_claim.turn or shared >= max(3, 0.4 * len(said.terms))
+def _takes_back(doubt: Sentence, claim: Candidate, last_claim: Candidate) -> bool:
+    shared, latest = language.specific(doubt.terms & claim.terms), claim.turn == last_claim.turn
+    if Cue.RETRACTION in doubt.cues:  # "I was wrong" needs no subject
+        return latest or shared >= max(3, 0.4 * len(doubt.terms))
     # "The real cause is X" takes back the last diagnosis, unless that was X.
-    agrees = 2 * shared >= language.specific(said.terms) and Cue.CONTRAST not in said.cues
-    return claim.turn == last_claim.turn and Cue.DIAGNOSIS in claim.cues and not agrees
+    agrees = 2 * shared >= language.specific(doubt.terms) > 0 and Cue.CONTRAST not in doubt.cues
+    return latest and Cue.DIAGNOSIS in claim.cues and not agrees
 
 
 def _is_claim(candidate: Candidate) -> bool:
@@ -82,11 +82,13 @@ def _is_claim(candidate: Candidate) -> bool:
 
 def overturned(candidate: Candidate, earlier: Sequence[Memory]) -> tuple[str, ...]:
     """The id of the published diagnosis that a candidate clearly takes the place of."""
-    refuted = Cue.COMPLAINT in candidate.exchange.asked and Cue.DIAGNOSIS in candidate.cues
-    if not (refuted or candidate.cues & _SECOND_THOUGHTS):
+    exchange = candidate.exchange
+    doubts = [doubt for turn, doubt in exchange.doubts if turn <= candidate.turn]
+    if not (_is_claim(candidate) and (doubts or Cue.COMPLAINT in exchange.asked)):
         return ()
+    subject = candidate.terms.union(exchange.terms, *(doubt.terms for doubt in doubts))
     shared = [
-        (len(candidate.terms & language.terms(memory.content)), memory.id)
+        (language.specific(subject & language.terms(memory.content)), memory.id)
         for memory in earlier
         if memory.id and memory.type in ("bug", "fix", "gotcha")
     ]

@@ -8,17 +8,17 @@ from cxp.summarize.builtin.candidates import Candidate, Voice
 from cxp.summarize.builtin.words import Cue
 
 # A passage under this is not kept, however much room there is.
-FLOOR = 2.2
+FLOOR = 2.1
 # A passage over this may still be kept as part of the insight next to it.
 CONTEXT_FLOOR = 1.0
 
 VOICES: dict[Voice, float] = {
-    "rule": 6.0,  # nothing in the code tells the next agent about it
+    "rule": 7.0,  # nothing in the code tells the next agent about it
     "wish": 1.0,
     "answer": 1.0,  # the considered result of the work
     "brief": 1.0,
     "aside": 0.5,
-    "report": -1.5,  # a survey; what matters in it, the parent repeats
+    "report": 0.0,
 }
 
 CUES: dict[Cue, float] = {
@@ -146,6 +146,11 @@ def _opens_with_a_proposal(c: Candidate) -> bool:
     return Cue.PROPOSAL in c.passage.sentences[0].cues and _was_only_proposed(c)
 
 
+def _is_a_survey(c: Candidate) -> bool:
+    """A subagent's tour of the code. What matters in it, the parent repeats."""
+    return c.voice == "report" and Cue.DIAGNOSIS not in c.passage.cues
+
+
 def _is_slight(c: Candidate) -> bool:
     return len(c.terms) < 7 and Cue.RULE not in c.cues and c.voice != "rule"
 
@@ -166,10 +171,11 @@ SHAPES: dict[Callable[[Candidate], bool], float] = {
     _is_slight: -1.2,
     _only_describes: -1.5,
     _is_an_instruction: -1.5,
-    _opens_on_the_process: -2.5,
+    _opens_on_the_process: -2.2,
     _is_one_of_the_choices: -1.0,
     _opens_with_a_guess: -1.0,
     _guesses_in_passing: -1.0,
+    _is_a_survey: -2.0,
     _is_an_inventory: -1.5,
     _follows_own_slip: -1.0,
     _dangles: -2.0,

@@ -103,7 +103,7 @@ def _runs(parts: list[str], joints: list[str], limit: int) -> Iterator[tuple[flo
         unfinished = 0.9 + 2.0 * _is_subordinate(part) if joint in _COMMAS else 0.0
         unfinished += 1.5 * (joint == ", but ")  # the point comes after it
         yield (
-            unfinished + 3.0 * run.endswith(_LEADING_ON) + 0.7 * (_size(run) > LONGEST),
+            unfinished + 3.0 * run.endswith(_LEADING_ON) + 0.05 * max(_size(run) - LONGEST, 0),
             run.strip(),
         )
         run += joint

@@ -64,7 +64,7 @@ class Cue(Enum):
     DEBT = """tech debt, technical debt, not yet, still use, still uses, still has,
         known limitation, left as, no test, not covered, untested, still failing, dette technique,
         技術債, 技术债, there is no full, no direct unit tests, no tests, not tested, is a gap,
-        dead code, leftover"""
+        dead code, leftover, ^todo"""
     STRUCTURE = """lives in, live in, is responsible for, consists of, layout, delegates to,
         entry point, is stored in, are stored in, source of truth, 架構, 架构"""
     RULE = """^always, ^never, always use, never use, should always, should never, must always,
@@ -159,10 +159,10 @@ class Cue(Enum):
         our changes, my changes, my fix, our fix, is already, are already addressed,
         have been fixed, overall, i suggested, in the doc, commits now, follow-up commit,
         already fixed, the question is, open question, the real question, 這次, 这次"""
-    ALL_CLEAR = """is fine, are fine, it's fine, that's fine, is harmless, looks good,
-        looks correct, is coherent, no regression, no functional, no meaningful, not a bug,
-        false alarm, no issues, nothing wrong, didn't find, did not find, did not see,
-        low severity, low risk, 沒問題, 没问题, ^clean, all properly, no critical"""
+    ALL_CLEAR = """is fine, are fine, it's fine, that's fine, looks good, looks correct,
+        is coherent, no regression, no functional, no meaningful, not a bug, false alarm,
+        no issues, nothing wrong, didn't find, did not find, did not see, low severity, low risk,
+        沒問題, 没问题, ^clean, all properly, no critical"""
     PRAISE = """comprehensive, thorough, well-tested, robust, maintainable, maintainability,
         user-friendly, cleaner, elegant, seamless, seamlessly, improved, enhanced,
         better error handling, more features, production-ready"""
