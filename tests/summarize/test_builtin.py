@@ -214,8 +214,8 @@ def test_chinese_and_french_diagnoses_are_found(said):
     "echo",
     [
         DIAGNOSIS,
-        "The bug was that jobs got a local timestamp, so daylight saving made the scheduler miss them.",
-        "According to project memory, the cause is a clock mismatch, so work silently fails to start.",
+        "The bug was that jobs got a local timestamp, so daylight saving made the scheduler fail.",
+        "According to project memory, the cause is a clock mismatch, so work silently fails.",
     ],
 )
 def test_what_cxp_recalled_is_not_learnt_again(echo):

@@ -98,10 +98,14 @@ def _is_filler(sentence: Sentence) -> bool:
         return False  # what follows decides
     if _CODE_LINE.match(sentence.text) or _FIXED_IN.fullmatch(sentence.text):
         return True
+    if Cue.ALL_CLEAR in sentence.cues and sentence.text.startswith(("Your ", "You ")):
+        return True
     if {Cue.RETRACTION, Cue.PERSONAL} <= sentence.cues and Cue.DIAGNOSIS not in sentence.cues:
         return True
     if Cue.PERSONAL in sentence.cues and not sentence.cues & _FACTUAL and "`" not in sentence.text:
         return True
+    if language.specific(sentence.terms) >= 3 and sentence.text.isascii():
+        return False
     needed = 1 if language.names_code(sentence.text) else 2 if sentence.states else 3
     chatty = language.is_chinese(sentence.text) and language.width(sentence.text) < 26
     return chatty or language.specific(sentence.terms) < needed

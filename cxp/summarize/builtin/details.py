@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 
 from cxp.model import Turn
@@ -78,11 +79,12 @@ def topics(texts: Iterable[str], count: int) -> tuple[str, ...]:
 
 def tags_of(title: str, text: str, shared: Sequence[str]) -> tuple[str, ...]:
     """The session's topics that the insight is about, those in its title first."""
-    found = dict.fromkeys(map(language.stem, _topic_words(f"{title} {text}")))
+    found = dict.fromkeys(map(language.stem, _topic_words(title) + _topic_words(text)))
     by_stem = {language.stem(topic): topic for topic in shared}
     return tuple(by_stem[stem] for stem in found if stem in by_stem)[:4]
 
 
+@lru_cache(maxsize=64)
 def _topic_words(text: str) -> list[str]:
     return [
         word

@@ -104,6 +104,7 @@ _ACTIONS = frozenset(map(stem, words.ACTIONS.split()))
 _COMMON = frozenset(map(stem, words.COMMON.split()))
 
 
+@lru_cache(maxsize=256)
 def terms(text: str) -> frozenset[str]:
     """The stems of the words that carry meaning, and the character pairs of Chinese."""
     return _terms(text, tokens(text))
@@ -138,7 +139,10 @@ def _has_verb(prose: str, sequence: list[str]) -> bool:
 def _is_verb(before: str, word: str, after: str) -> bool:
     if word.endswith(("ing", "ss")) or before in ("a", "an", "the", "of", "for", "with", "to"):
         return False
-    if word.endswith("ed") or (word.endswith("s") and after in ("a", "an", "the", "every")):
+    takes_an_object = after in ("a", "an", "the", "every", "all", "code")
+    if word.endswith("ed"):  # in front, it may be an adjective: "Combined pages"
+        return before != "we" or takes_an_object or stem(word) in _ACTIONS
+    if word.endswith("s") and after != "code" and (takes_an_object or before == "code"):
         return True
     agrees = word.endswith("s") or before.endswith("s") or before in ("we", "they", "code")
     return agrees and stem(word.rpartition("-")[2]) in _ACTIONS

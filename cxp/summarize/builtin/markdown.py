@@ -24,7 +24,7 @@ _LINK = re.compile(r"(`[^`\n]{1,300}`)|!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,400}\
 _LINES = r"~?[Ll]ines? ~?\d[\d ,~/–-]{0,30}(?<=\d)"
 _LINE_NUMBER = re.compile(
     rf" ?[(（](?:around |at )?{_LINES}(?: (?:in|and) [^()]{{1,60}})?[)）]"
-    rf"|^{_LINES}(?::| [—–-]|(?= \()) |(?:,| at| on|(?<=`)) {_LINES}"
+    rf"|^{_LINES}(?::| [—–-]) |(?:,| at| on|(?<=`)) {_LINES}"
 )
 _FILE_LINE = re.compile(r"(\.[a-z]{1,5}):\d{1,5}(?:[–-]\d{1,5})?(?: and :[\d–-]{1,11})?(?![\d/:])")
 _SAME_FILE = re.compile(r"( [\w/-]{1,120}\.[a-z]{1,5}) and\1\b")  # two lines of one file
@@ -46,9 +46,9 @@ def plain(text: str) -> str:
     if not text.isascii():
         text = _PICTURE.sub("", text)
     text = _NUMBERED.sub("", " ".join(text.split()))
-    if "ine" in text:
+    if "ine " in text or "ines " in text:
         text = _LINE_NUMBER.sub("", text)
-    shorter = _FILE_LINE.sub(_without_line, text)
+    shorter = _FILE_LINE.sub(_without_line, text) if ":" in text else text
     return text if shorter == text else _SAME_FILE.sub(r"\1", shorter)
 
 

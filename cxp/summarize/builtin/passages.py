@@ -19,6 +19,7 @@ _LONG_LIST = 420
 _LONG_ITEM = 130  # a long list whose items average this holds separate points
 
 _FILE_FIRST = re.compile(r"\S{1,120}\.\w{1,5}`?(?::| [—–-]) ")
+_DIFF = re.compile(r"^(?:diff --git |@@ -\d)", re.MULTILINE)
 _LISTED = ("item", "subitem")
 _CHORES = frozenset(words.phrases(words.CHORE_HEADINGS))
 _EXPLAINS = frozenset({Cue.REASON, Cue.ALTERNATIVE, Cue.CONTRAST, Cue.DIAGNOSIS, Cue.CHOICE})
@@ -46,10 +47,12 @@ class Passage(Struct, frozen=True):
 
 def passages(message: str, pasted: bool = False) -> list[Passage]:
     """The passages of a message, in order. If it may hold `pasted` logs, those are left out."""
+    if pasted and (diff := _DIFF.search(message)):
+        message = message[: diff.start()]
     found: list[Passage] = []
     for heading, section in _sections(blocks(message)):
         if pasted:
-            section = [b for b in section if b.kind != "paragraph" or is_prose(b.text)]
+            section = [b for b in section if b.kind in ("code", "other") or is_prose(b.text)]
         opens, adjacent = True, True
         for lead, attached in _units(section):
             made = list(_unit(lead, attached, heading))
@@ -73,7 +76,8 @@ def _detached(passage: Passage) -> Passage:
     if Cue.DANGLING not in mended.cues:
         text = passage.text.replace(first.text, mended.text, 1)
         return Passage(text, (mended, *rest), passage.heading)
-    if rest and "\n" not in passage.text and not paragraph(rest).dangles and "`" not in first.text:
+    dispensable = "`" not in first.text and Cue.DIAGNOSIS not in first.cues
+    if dispensable and rest and "\n" not in passage.text and not paragraph(rest).dangles:
         return paragraph(rest, passage.heading)
     return passage
 
@@ -177,7 +181,7 @@ def _list(lead: str, items: list[Block], heading: str) -> Iterator[Passage]:
     opening = statements(lead)
     if _is_chore(lead) or (not opening and language.cues(lead) & {Cue.OFFER, Cue.NARRATION}):
         return  # choices on offer, or steps that are about to be taken
-    if opening and not _is_informative(opening[-1]) and not language.names_code(opening[-1].text):
+    if len(opening) == 1 and _is_idle(opening[0]) and not items[0].text[:1].islower():
         heading = f"{heading} {opening.pop().text}"  # "Two details:" only counts for its cues
     if Cue.PROPOSAL in language.cues(lead):
         heading = f"{heading} {lead}"
@@ -187,6 +191,10 @@ def _list(lead: str, items: list[Block], heading: str) -> Iterator[Passage]:
     else:
         yield from _prose(lead, heading)
         yield from (paragraph(run, heading) for point in points for run in _runs(point))
+
+
+def _is_idle(lead: Sentence) -> bool:
+    return language.specific(lead.terms) < 2 and not language.names_code(lead.text)
 
 
 def _size(sentences: list[Sentence]) -> int:

@@ -67,7 +67,7 @@ def _best(stretch: list[Scored], kept: Texts) -> Iterator[Choice]:
             titles[at] = best_title([sentence.text for sentence in candidate.passage.sentences])
         merit, title = titles[at]
         score += signals.clarity(merit)
-        if score < signals.FLOOR:
+        if score < signals.FLOOR or score - _FAMILIAR * known < signals.REPEAT_FLOOR:
             continue
         score -= _FAMILIAR * known
         if queue and score < -queue[0][0]:

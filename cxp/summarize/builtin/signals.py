@@ -8,7 +8,9 @@ from cxp.summarize.builtin.candidates import Candidate, Voice
 from cxp.summarize.builtin.words import Cue
 
 # A passage under this is not kept, however much room there is.
-FLOOR = 2.1
+FLOOR = 2.0
+# Nor is one that falls under this for repeating part of a better one.
+REPEAT_FLOOR = 0.8
 # A passage over this may still be kept as part of the insight next to it.
 CONTEXT_FLOOR = 1.0
 
@@ -41,6 +43,7 @@ CUES: dict[Cue, float] = {
 }
 
 
+_TRIALS = ("If it ", "If you ", "If they ")
 _COMMIT = re.compile(r"`(?=[a-f]{0,9}\d)[0-9a-f]{7,10}\b")
 _SUBSTANCE = frozenset(cue for cue, weight in CUES.items() if weight > 0) | {Cue.WISH, Cue.DEBT}
 
@@ -115,11 +118,11 @@ def _only_describes(c: Candidate) -> bool:
 
 def _is_an_instruction(c: Candidate) -> bool:
     """Steps for the user to take now, or for the agent to follow."""
-    first = c.passage.sentences[0]
-    steps = language.is_order(first.text) or first.text.startswith(
-        ("If it ", "If you ", "If they ")
-    )
-    return steps and c.voice not in ("rule", "wish") and Cue.RULE not in first.cues
+    if c.voice in ("rule", "wish") or Cue.RULE in c.cues or _was_taken_up(c):
+        return False
+    first, *rest = (sentence.text for sentence in c.passage.sentences)
+    labelled = rest[0] if rest and first.endswith(":") else first.partition(" — ")[2]
+    return language.is_order(first) or language.is_order(labelled) or first.startswith(_TRIALS)
 
 
 def _opens_on_the_process(c: Candidate) -> bool:
@@ -151,6 +154,10 @@ def _is_a_survey(c: Candidate) -> bool:
     return c.voice == "report" and Cue.DIAGNOSIS not in c.passage.cues
 
 
+def _is_a_numbered_option(c: Candidate) -> bool:
+    return c.passage.text.startswith(("Option ", "- Option "))
+
+
 def _is_slight(c: Candidate) -> bool:
     return len(c.terms) < 7 and Cue.RULE not in c.cues and c.voice != "rule"
 
@@ -170,15 +177,16 @@ SHAPES: dict[Callable[[Candidate], bool], float] = {
     _is_full: 0.7,
     _is_slight: -1.2,
     _only_describes: -1.5,
-    _is_an_instruction: -1.5,
+    _is_an_instruction: -2.0,
     _opens_on_the_process: -2.2,
     _is_one_of_the_choices: -1.0,
     _opens_with_a_guess: -1.0,
     _guesses_in_passing: -1.0,
     _is_a_survey: -2.0,
+    _is_a_numbered_option: -3.0,
     _is_an_inventory: -1.5,
     _follows_own_slip: -1.0,
-    _dangles: -2.0,
+    _dangles: -3.0,
     _is_a_bare_list: -0.5,
     _reports_an_edit: -0.7,
     _is_about_tests_or_docs: -1.2,
@@ -205,4 +213,4 @@ def clarity(title_merit: float) -> float:
 
 def importance(score: float) -> int:
     """From 3 to 9. The ends of the scale are left for people to give."""
-    return max(3, min(9, round(1.5 + score * 0.85)))
+    return max(3, min(9, round(2.5 + score * 0.75)))

@@ -9,7 +9,7 @@ from cxp.summarize.builtin.markdown import blocks
 from cxp.summarize.builtin.words import Cue
 
 LONGEST = 80
-_STRETCHED = 110  # a whole clause of this length is better than a shorter one that is cut
+_STRETCHED = 104  # a whole clause of this length is better than a shorter one that is cut
 _BEST_LIKELY = 4.0
 _GOOD_ENOUGH = 2.0
 
@@ -17,7 +17,9 @@ _LABELS = frozenset(words.phrases(words.LABELS))
 _SUBORDINATE = frozenset(words.phrases(words.SUBORDINATE))
 _JOINTS = frozenset(words.phrases(f"{words.CONJUNCTIONS}, {words.PREPOSITIONS}"))
 _CLAUSAL = frozenset(words.phrases(words.CONJUNCTIONS))
-_PRONOUNS = frozenset({"it", "this", "them", "they", "these", "those", "here"})
+_PRONOUNS = frozenset(
+    {"it", "this", "them", "they", "these", "those", "here", "your", "their", "lines"}
+)
 _LEADING_ON = tuple(f" {word}" for word in words.phrases(words.LEADING_ON))
 _COMMAS = (", ", ", and ", "，")
 
@@ -26,15 +28,16 @@ _CLAUSE_END = re.compile(
 )
 _ASIDE = re.compile(r"(`[^`]{1,300}`)| \([^()]{1,200}\)|（[^（）]{1,200}）")
 _FRAME = re.compile(
-    r"(?:the (?:\w{1,12} ){0,2}(?:issue|problem|cause|bug|reason|fix) (?:is|was) (?:that |to )?"
-    r"|(?:it )?turns out (?:that )?|note that |remember (?:that |to )|(?:but|and|so|also) )",
+    r"(?:the (?:\w{1,12} ){0,2}(?:issue|problem|cause|bug|reason|fix|change) (?:is|was) (?:that |to )?"
+    r"|(?:it )?turns out (?:that )?|a bug where |note that |remember (?:that |to )|(?:but|and|so|also) )",
     re.IGNORECASE,
 )
+_ANNOUNCES = re.compile(r"[Tt]he [\w -]{1,30} (?:is|was)")
 _FILE = re.compile(r"`?[\w./-]{1,120}\.[a-z]{1,5}`?")
 _OPENS_MIDWAY = re.compile(r"(?:is|are|was|were|has|have|does|can|will|[a-z]{2,20}(?:ing|ed)) ")
 _TELLING = frozenset({Cue.FAULT, Cue.LIMIT, Cue.CHANGED, Cue.RULE, Cue.CHOICE, Cue.ALTERNATIVE})
 _VAGUE = frozenset(
-    {Cue.DANGLING, Cue.PERSONAL, Cue.HEDGE, Cue.BACKWARD, Cue.NARRATION, Cue.PROCESS}
+    {Cue.DANGLING, Cue.PERSONAL, Cue.HEDGE, Cue.BACKWARD, Cue.NARRATION, Cue.PROCESS, Cue.ALL_CLEAR}
 )
 
 
@@ -80,40 +83,49 @@ def _clauses(sentence: str, limit: int) -> Iterator[tuple[float, str]]:
     joints = [*(end[0] for end in ends), ""]
     cost = 0.0
     for n, part in enumerate(parts):
-        if _is_label(part) and joints[n]:
+        if joints[n] and _is_label(part):
             continue
         yield from ((cost + more, run) for more, run in _runs(parts[n:], joints[n:], limit))
+        if joints[n] == ": " and Cue.ALL_CLEAR in language.cues(part):
+            return  # what follows "Not a bug:" is not so
         if n or not _is_a_tag(part, joints[n]):
-            cost = 1.8 if joints[n] in _COMMAS else 0.7
+            cost = 1.8 if joints[n] in _COMMAS else 1.3 if joints[n] == ", so " else 0.7
 
 
 def _runs(parts: list[str], joints: list[str], limit: int) -> Iterator[tuple[float, str]]:
     """The first clause, the first two, and so on, until they have to be cut."""
     frame = _FRAME.match(parts[0])
+    parts = [parts[0][frame.end() if frame else 0 :], *parts[1:]]
     run = ""
-    for part, joint in zip(
-        [parts[0][frame.end() if frame else 0 :], *parts[1:]], joints, strict=True
-    ):
-        enough = len(run) + 25 if run else 0  # a cut must show enough of its last clause
+    for part, joint, following in zip(parts, joints, [*parts[1:], ""], strict=True):
+        shown = len(run)
         run += part
         if _size(run) > limit:
-            yield from ((cost, cut) for cost, cut in _cuts(run, limit) if len(cut) > enough)
+            cuts = _cuts(run, limit)
+            yield from (c for c in cuts if not shown or language.sentence(c[1][shown:]).states)
             return
-        # "When the pool is full" and "a, b" both need what follows the comma.
-        unfinished = 0.9 + 2.0 * _is_subordinate(part) if joint in _COMMAS else 0.0
-        unfinished += 1.5 * (joint == ", but ")  # the point comes after it
-        yield (
-            unfinished + 3.0 * run.endswith(_LEADING_ON) + 0.05 * max(_size(run) - LONGEST, 0),
-            run.strip(),
-        )
+        cost = _unfinished(part, joint, following) + 3.0 * run.endswith(_LEADING_ON)
+        yield cost + 0.05 * max(_size(run) - LONGEST, 0), run.strip()
         run += joint
+
+
+def _unfinished(clause: str, joint: str, following: str) -> float:
+    """The cost of stopping at a joint."""
+    if joint == ", but ":  # the point comes after it
+        return 3.0 if following.startswith(("not ", "never ", "only ")) else 1.5
+    if joint not in _COMMAS:
+        return 0.0
+    in_a_series = following.startswith("or ") or min(clause.count(" "), following.count(" ")) < 2
+    return 3.0 if _is_subordinate(clause) or (in_a_series and clause.isascii()) else 0.9
 
 
 def _is_label(clause: str) -> bool:
     """Whether it is like "Root cause" or "The error is clear", or only the name of a file."""
-    if clause.lower() in _LABELS or _FILE.fullmatch(clause):
+    if clause.lower() in _LABELS or _ANNOUNCES.fullmatch(clause) or _FILE.fullmatch(clause):
         return True
-    return "`" not in clause and len(clause) < 40 and not language.specific(language.terms(clause))
+    if "`" in clause or len(clause) > 40 or clause.lower().startswith(("no", "false")):
+        return False
+    return not language.specific(language.terms(clause))
 
 
 def _is_a_tag(clause: str, joint: str) -> bool:

@@ -43,11 +43,11 @@ class Cue(Enum):
         cassé, 錯誤, 错误, 失敗, 失败, 崩潰, 崩溃, 繞過, 绕过, 問題, 问题, clobbered, clobbers,
         inflated, double-counted, double-counting, blocking, blocked, dies, died, didn't work,
         did not load, doesn't work, degrades, never called, never written, never run, too early,
-        too late, unbounded, exceeded, never ran, was never, were never, incomplete,
-        causing your"""
+        too late, unbounded, exceeded, never ran, was never, were never, incomplete, causing your,
+        defeats, bypasses, malformed, misleads"""
     REMEDY = """^fix, ^fixed, ^fixes, the fix, fixed by, fix is, to fix, ^solution, the solution,
         workaround, resolved by, correctif, corrigé, la solution, 修復, 修复, 修正, 解法, 解決,
-        解决"""
+        解决, guarded against, guards against"""
     CHANGED = "now, no longer, désormais, maintenant, 改為, 改为, 改成, 改用"
     CHOICE = """decided, decision, chose, chosen, opted, went with, deliberately, intentionally,
         intentional, on purpose, by design, trade-off, tradeoff, in favor of, in favour of,
@@ -99,7 +99,7 @@ class Cue(Enum):
         i recommend, i suggest, recommendation, recommended, ^consider, proposal, would be,
         je propose, on pourrait, 建議, 建议, simplest approach, simplest improvement, ^either,
         選項, 选项, my recommendation, middle ground, ^simplest, cleanest, most work, ^approach,
-        i'd put, would change, if we ever"""
+        i'd put, would change, if we ever, i would change"""
     RETRACTION = """i was wrong, i was mistaken, my mistake, i assumed, i misread, i'm not sure,
         rules out, ruled out, wasn't the cause, isn't the cause, not the cause, not the problem,
         wasn't the problem, isn't the problem, not the issue, red herring, scratch that,
@@ -158,14 +158,16 @@ class Cue(Enum):
         restarted, first pass, the tracker, the issue itself, the core ask, stated goal, this fix,
         our changes, my changes, my fix, our fix, is already, are already addressed,
         have been fixed, overall, i suggested, in the doc, commits now, follow-up commit,
-        already fixed, the question is, open question, the real question, 這次, 这次"""
+        already fixed, the question is, open question, the real question, 這次, 这次,
+        ^the solution correctly, ^the main change, there are already, 釐清, 厘清, ^issue body,
+        added a comment, their specific, your lint"""
     ALL_CLEAR = """is fine, are fine, it's fine, that's fine, looks good, looks correct,
         is coherent, no regression, no functional, no meaningful, not a bug, false alarm,
         no issues, nothing wrong, didn't find, did not find, did not see, low severity, low risk,
-        沒問題, 没问题, ^clean, all properly, no critical"""
+        沒問題, 没问题, ^clean, all properly, no critical, not real, your setup"""
     PRAISE = """comprehensive, thorough, well-tested, robust, maintainable, maintainability,
         user-friendly, cleaner, elegant, seamless, seamlessly, improved, enhanced,
-        better error handling, more features, production-ready"""
+        better error handling, more features, production-ready, correctly handles"""
     RECALLED = """cxp, contextpool, according to memory, from memory, project memory,
         the memory says, recalled, earlier session, previous session, past session,
         prior session"""
@@ -178,8 +180,8 @@ class Cue(Enum):
         ^meanwhile, ^since then, ^such, ^the only remaining, ^the remaining, ^the rest, ^in that,
         ^at that, ^with that, ^with this, ^after that, ^after this, ^other than, ^second, ^third,
         ^finally, ^similarly, ^again, ^tradeoff is, ^example, ^for example, ^the two, ^the three,
-        ^all three, ^all four, ^true for, ^only then, ^residual, ^the sharper, ^one of,
-        ^the logic"""
+        ^all three, ^all four, ^true for, ^only then, ^residual, ^the sharper, ^one of, ^the logic,
+        ^something"""
     BACKWARD = """above, below, as mentioned, as discussed, i mentioned, you mentioned, last time,
         from before, option 1, option 2, option 3, option a, option b, ci-dessus, 如上, we just,
         i just, you saw, you described, so far, right now, the earlier, my earlier, your question,
@@ -190,7 +192,8 @@ class Cue(Enum):
         ^refactored, ^extracted, ^bumped, ^documented, ^import, ^ajout, ^ajouté, ^新增, ^更新,
         ^移除, ^adding, ^removing, ^improved, ^enhanced, ^simplified, ^made, ^applied, ^kept,
         ^left, ^replaced, ^switched, ^restored, ^remplacer, ^ajouter"""
-    TESTING = """test, tests, readme, docs, documentation, comment, comments, imports"""
+    TESTING = """test, tests, readme, docs, documentation, comment, comments, imports, 測試,
+        测试"""
 
 
 # Sections that list work or checks, and hold no knowledge.
@@ -222,7 +225,7 @@ LABELS = """root cause, the root cause, cause, problem, the problem, issue, the 
     before, after, plan, goal, key insight, caveat, gotcha, finding, cause racine, problème, 根因,
     根本原因, 原因, 修正方式, 修復, 修复, 結果, 结果, 問題, 问题, summary, what changed,
     the key change, key change, example, short version, the catch, conclusion, answer, update,
-    resolution, proposal, recommendation, my recommendation"""
+    resolution, proposal, recommendation, my recommendation, the explanation"""
 
 # Ways to ask that say nothing about what is wanted.
 COURTESIES = """can you please, could you please, can you, could you, would you, can we, could we,
@@ -245,7 +248,8 @@ PREPOSITIONS = """and, by, for, from, using, during, in, at, on, that, to, et, a
 
 # A clause that ends in one of these was the start of a list.
 LEADING_ON = """except, now, with, by, to, is, are, was, were, of, for, including, covering,
-    containing, following, ways, things, because, that, and, or, it, like, as"""
+    containing, following, ways, things, because, that, and, or, it, like, as, be, reveals, shows,
+    means, says, confirms"""
 
 # Words that show that a run of words is a statement and not a label.
 VERBS = """is, are, was, were, has, have, had, does, do, did, can, cannot, can't, will, won't,
@@ -298,8 +302,8 @@ COMMON = """add added adds call called calls case cases change changed changes c
     original new old previous following found find finding findings reason actual complete
     completed research catch know sense happen happening happens approach solution implementation
     improvement improvements green alarm fine thing candidate bug bugs location locations example
-    three four total several various actually basically overall concern maybe better dev tsx
-    json"""
+    three four total several various actually basically overall concern maybe better dev tsx json
+    require requires modifying section sections explanation"""
 
 EXTENSIONS = """c cc cfg cjs conf cpp cs css dart ex exs go gradle graphql h hpp html ini ipynb
     java js json jsonc jsx kt lock lua md mdx mjs mod php proto ps1 py rb rs rst scala scss sh sql
