@@ -26,7 +26,7 @@ _TYPED = 700  # a longer message from the user is a document, not a remark
 _REPORT_END = 1200
 _SHORT_QUESTION = 160
 # What a heading says of the text under it.
-_INHERITED = frozenset({Cue.DIAGNOSIS, Cue.REMEDY, Cue.PROPOSAL, Cue.CHOICE, Cue.RISK})
+_INHERITED = frozenset({Cue.DIAGNOSIS, Cue.REMEDY, Cue.PROPOSAL, Cue.CHOICE})
 
 
 class Candidate(Struct, frozen=True):

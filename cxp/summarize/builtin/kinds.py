@@ -47,6 +47,8 @@ def kind_of(candidate: Candidate) -> str:
         return "decision" if cues & _JUSTIFIED else "architecture"
     if candidate.place == 0 and Cue.TRAP not in opening and _explains_a_fault(candidate):
         return "bug"
+    if Cue.CHANGE in opening and Cue.FAULT not in cues and cues & _JUSTIFIED:
+        return "decision"
     in_review = Cue.REVIEW in exchange.asked and Cue.LIMIT in cues and Cue.ALL_CLEAR not in cues
     return _by_cues(opening, cues) or ("risk" if in_review else "learning")
 
@@ -74,6 +76,7 @@ def _by_cues(opening: frozenset[Cue], cues: frozenset[Cue]) -> str | None:
     """The first type whose test holds."""
     tests = (
         ("decision", Cue.CHOICE in opening and not opening & {Cue.HEDGE, Cue.DIAGNOSIS}),
+        ("tech_debt", {Cue.ABSENCE, Cue.TESTING} <= opening),
         ("bug", Cue.DIAGNOSIS in opening or {Cue.DIAGNOSIS, Cue.FAULT} <= cues),
         ("fix", Cue.REMEDY in opening),
         ("decision", Cue.CHOICE in cues and not opening & {Cue.HEDGE, Cue.FAULT}),

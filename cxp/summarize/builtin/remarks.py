@@ -31,7 +31,9 @@ def remarks(message: str) -> Iterator[tuple[Literal["rule", "wish", "brief"], Pa
         elif any(s.cues & {Cue.WISH, Cue.CHOICE} and Cue.FAULT not in s.cues for s in stated):
             yield "wish", passage
         elif passage.cues & {Cue.REASON, Cue.DIAGNOSIS} and Cue.PERSONAL not in passage.cues:
-            yield "brief", passage
+            told = paragraph(sentence for sentence in stated if not _is_a_task(sentence))
+            if told.cues & {Cue.REASON, Cue.DIAGNOSIS}:
+                yield "brief", told
 
 
 def is_rule(sentence: Sentence) -> bool:

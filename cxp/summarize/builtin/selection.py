@@ -24,6 +24,8 @@ _FAMILIAR = 4.0  # below that, what it loses in rank for each share
 _LEADING = 4  # the first insights are read most, so they get no context unless they are short
 _SHORT = 200
 
+_ASIDES = frozenset({Cue.CHANGE, Cue.ALL_CLEAR, Cue.PROPOSAL, Cue.PRAISE, Cue.BACKWARD})
+
 Scored = tuple[Candidate, float]
 
 
@@ -110,7 +112,7 @@ def _supports(other: Candidate, core: Candidate, kept: Texts) -> bool:
         core.voice != "rule"
         and other.passage.heading == core.passage.heading
         and not other.passage.text.startswith("- ")
-        and not other.passage.sentences[0].cues & {Cue.CHANGE, Cue.ALL_CLEAR, Cue.PROPOSAL}
+        and not other.passage.sentences[0].cues & _ASIDES
         and language.specific(other.terms & core.terms) > 0
         and kept.covers(other.terms) < _SAME
     )

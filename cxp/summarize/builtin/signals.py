@@ -36,7 +36,7 @@ CUES: dict[Cue, float] = {
     Cue.TRAP: 0.5,
     Cue.RULE: 1.0,
     Cue.PROCESS: -0.5,  # about branches, reviews and plans, which pass
-    Cue.PRAISE: -1.0,  # a list of benefits
+    Cue.PRAISE: -2.0,  # a list of benefits
     Cue.HEDGE: -1.0,
     Cue.BACKWARD: -0.7,  # points at text that the reader will not have
     Cue.PERSONAL: -0.5,  # about the conversation more than about the project
@@ -184,7 +184,7 @@ SHAPES: dict[Callable[[Candidate], bool], float] = {
     _guesses_in_passing: -1.0,
     _is_a_survey: -2.0,
     _is_a_numbered_option: -3.0,
-    _is_an_inventory: -1.5,
+    _is_an_inventory: -2.0,
     _follows_own_slip: -1.0,
     _dangles: -3.0,
     _is_a_bare_list: -0.5,

@@ -23,13 +23,12 @@ _PRONOUNS = frozenset(
 _LEADING_ON = tuple(f" {word}" for word in words.phrases(words.LEADING_ON))
 _COMMAS = (", ", ", and ", "，")
 
-_CLAUSE_END = re.compile(
-    r" [—–-] |[:;] |, (?:so |but |and |because )?| because | so (?=it |that |the )|[，：；]|——"
-)
+_CLAUSE_END = re.compile(r" [—–-] |[:;] |, (?:so |but |and |because )?| because |[，：；]|——")
 _ASIDE = re.compile(r"(`[^`]{1,300}`)| \([^()]{1,200}\)|（[^（）]{1,200}）")
 _FRAME = re.compile(
-    r"(?:the (?:\w{1,12} ){0,2}(?:issue|problem|cause|bug|reason|fix|change) (?:is|was) (?:that |to )?"
-    r"|(?:it )?turns out (?:that )?|a bug where |note that |remember (?:that |to )|(?:but|and|so|also) )",
+    r"(?:the (?:\w{1,12} ){0,2}(?:issue|problem|cause|bug|reason|fix|change) (?:is|was) "
+    r"(?:that |to )?|(?:it )?turns out (?:that )?|a bug where |note that |remember (?:that |to )"
+    r"|(?:but|and|so|also) )",
     re.IGNORECASE,
 )
 _ANNOUNCES = re.compile(r"[Tt]he [\w -]{1,30} (?:is|was)")
@@ -61,8 +60,14 @@ def best_title(sentences: Sequence[str], limit: int = _STRETCHED) -> tuple[float
                 break
             merit = _merit(clause) - cost - 1.1 * position
             if merit > best[0]:
-                best = merit, clause
+                best = merit, _with_subject(clause, sentences[0]) if position else clause
     return best[0], language.capitalized(best[1]).replace("`", "")
+
+
+def _with_subject(clause: str, lead: str) -> str:
+    """Put "The importer:" before "Skips empty rows"."""
+    needed = language.lacks_subject(clause) and lead.endswith(":") and len(lead) <= LONGEST // 2 + 5
+    return f"{lead} {clause}" if needed else clause
 
 
 def shortened(text: str, limit: int = LONGEST) -> str:
@@ -157,11 +162,15 @@ def _cuts(clause: str, limit: int) -> Iterator[tuple[float, str]]:
 
 
 def _loses_the_point(rest: str) -> bool:
-    return any(word in rest for word in (" without ", " not ", " never ", " unless ", " only "))
+    return any(
+        word in rest for word in (" without ", " not ", "n't ", " never ", " unless ", " only ")
+    )
 
 
 def _ends_well(head: str) -> bool:
     last = head.rpartition(" ")[2]
+    if head.endswith(_LEADING_ON):
+        return False
     return last not in language.STOP and not last.endswith(("ing", "ly", "except"))
 
 

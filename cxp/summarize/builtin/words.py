@@ -63,8 +63,8 @@ class Cue(Enum):
         not thread-safe, destructive, irreversible, risque, 風險, 风险"""
     DEBT = """tech debt, technical debt, not yet, still use, still uses, still has,
         known limitation, left as, no test, not covered, untested, still failing, dette technique,
-        技術債, 技术债, there is no full, no direct unit tests, no tests, not tested, is a gap,
-        dead code, leftover, ^todo"""
+        技術債, 技术债, no tests, not tested, is a gap, dead code, leftover, ^todo"""
+    ABSENCE = """^there is no, ^there are no, ^there's no, ^no"""
     STRUCTURE = """lives in, live in, is responsible for, consists of, layout, delegates to,
         entry point, is stored in, are stored in, source of truth, 架構, 架构"""
     RULE = """^always, ^never, always use, never use, should always, should never, must always,
@@ -274,7 +274,7 @@ ACTIONS = """abort accept accumulate add allocate allow append apply assume avoi
     strip support switch take tell throw touch track treat trigger truncate try turn update use
     validate verify wait want work wrap write populate control bypass confuse slow unstage deploy
     install inflate subtract spawn sync own spin cost equal yield click quit restart reopen paste
-    isolate rerun"""
+    isolate rerun investigate dig explain suggest review"""
 
 STOP = """a about above after again all already also am an and any are aren't as at back be because
     been before being below between both but by can can't could did didn't do does doesn't doing
