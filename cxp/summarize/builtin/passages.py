@@ -13,9 +13,8 @@ from cxp.summarize.builtin.markdown import Block, blocks
 from cxp.summarize.builtin.words import Cue
 
 LONGEST = 600
-_COMFORTABLE = 360  # neighbours on one subject are joined up to this length
+_COMFORTABLE = 420  # neighbours on one subject are joined up to this length
 _LONGEST_CODE = 160
-_LONG_LIST = 420
 _LONG_ITEM = 130  # a long list whose items average this holds separate points
 
 _FILE_FIRST = re.compile(r"\S{1,120}\.\w{1,5}`?(?::| [—–-]) ")
@@ -205,7 +204,7 @@ def _are_separate(points: list[list[Sentence]]) -> bool:
     """Whether the items are long statements that do not need the line above them."""
     size = sum(map(_size, points))
     whole = all(not paragraph(point).dangles for point in points[:2])
-    return whole and size > _LONG_LIST and size >= _LONG_ITEM * len(points)
+    return whole and size > _COMFORTABLE and size >= _LONG_ITEM * len(points)
 
 
 def _points(items: list[Block]) -> list[list[Sentence]]:

@@ -8,7 +8,7 @@ from cxp.summarize.builtin.candidates import Candidate, Voice
 from cxp.summarize.builtin.words import Cue
 
 # A passage under this is not kept, however much room there is.
-FLOOR = 2.0
+FLOOR = 1.8
 # Nor is one that falls under this for repeating part of a better one.
 REPEAT_FLOOR = 0.8
 # A passage over this may still be kept as part of the insight next to it.
@@ -36,7 +36,7 @@ CUES: dict[Cue, float] = {
     Cue.TRAP: 0.5,
     Cue.RULE: 1.0,
     Cue.PROCESS: -0.5,  # about branches, reviews and plans, which pass
-    Cue.PRAISE: -2.0,  # a list of benefits
+    Cue.PRAISE: -1.5,  # a list of benefits
     Cue.HEDGE: -1.0,
     Cue.BACKWARD: -0.7,  # points at text that the reader will not have
     Cue.PERSONAL: -0.5,  # about the conversation more than about the project
@@ -87,8 +87,7 @@ def _reports_an_edit(c: Candidate) -> bool:
 
 
 def _is_about_tests_or_docs(c: Candidate) -> bool:
-    first = c.passage.sentences[0].cues
-    return Cue.TESTING in first and (Cue.CHANGE in first or Cue.FAULT not in c.cues)
+    return Cue.TESTING in c.passage.sentences[0].cues and Cue.FAULT not in c.cues
 
 
 def _was_only_proposed(c: Candidate) -> bool:
@@ -158,6 +157,15 @@ def _is_a_numbered_option(c: Candidate) -> bool:
     return c.passage.text.startswith(("Option ", "- Option "))
 
 
+def _finds_nothing(c: Candidate) -> bool:
+    first = c.passage.sentences[0].cues
+    return {Cue.ALL_CLEAR, Cue.ABSENCE} <= first
+
+
+def _lists_new_tests(c: Candidate) -> bool:
+    return {Cue.CHANGE, Cue.TESTING} <= c.passage.sentences[0].cues
+
+
 def _is_slight(c: Candidate) -> bool:
     return len(c.terms) < 7 and Cue.RULE not in c.cues and c.voice != "rule"
 
@@ -184,7 +192,9 @@ SHAPES: dict[Callable[[Candidate], bool], float] = {
     _guesses_in_passing: -1.0,
     _is_a_survey: -2.0,
     _is_a_numbered_option: -3.0,
-    _is_an_inventory: -2.0,
+    _finds_nothing: -3.0,
+    _lists_new_tests: -3.0,
+    _is_an_inventory: -1.5,
     _follows_own_slip: -1.0,
     _dangles: -3.0,
     _is_a_bare_list: -0.5,

@@ -10,8 +10,8 @@ from cxp.summarize.builtin.words import Cue
 
 LONGEST = 80
 _STRETCHED = 104  # a whole clause of this length is better than a shorter one that is cut
-_BEST_LIKELY = 4.0
-_GOOD_ENOUGH = 2.0
+_BEST_LIKELY = 4.0  # few clauses have more merit, so dearer ones are not worth weighing
+_GOOD_ENOUGH = 2.0  # later sentences are not looked at once a title has this merit
 
 _LABELS = frozenset(words.phrases(words.LABELS))
 _SUBORDINATE = frozenset(words.phrases(words.SUBORDINATE))
@@ -53,12 +53,14 @@ def best_title(sentences: Sequence[str], limit: int = _STRETCHED) -> tuple[float
     """The best title in the first sentences, and its merit: above 1 if it reads well."""
     best = (-9.0, "")
     for position, sentence in enumerate(sentences[:3]):
-        if best[0] >= _GOOD_ENOUGH:
-            break
+        names_the_cause = position and Cue.DIAGNOSIS in language.cues(sentence)
+        if best[0] >= _GOOD_ENOUGH and not names_the_cause:
+            continue
+        delay = 0.0 if names_the_cause else 1.1 * position
         for cost, clause in sorted(_clauses(sentence, limit), key=lambda option: option[0]):
             if cost and best[0] >= _BEST_LIKELY - cost:
                 break
-            merit = _merit(clause) - cost - 1.1 * position
+            merit = _merit(clause) - cost - delay
             if merit > best[0]:
                 best = merit, _with_subject(clause, sentences[0]) if position else clause
     return best[0], language.capitalized(best[1]).replace("`", "")
@@ -179,6 +181,7 @@ def _size(text: str) -> int:
 
 
 def _merit(clause: str) -> float:
+    """A good title is specific, is a whole statement, and points at nothing outside itself."""
     said, sequence = language.sentence(clause), language.tokens(language.masked(clause))
     specific = language.specific(said.terms)
     if language.is_chinese(clause):

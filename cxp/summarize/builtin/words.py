@@ -160,7 +160,7 @@ class Cue(Enum):
         have been fixed, overall, i suggested, in the doc, commits now, follow-up commit,
         already fixed, the question is, open question, the real question, 這次, 这次,
         ^the solution correctly, ^the main change, there are already, 釐清, 厘清, ^issue body,
-        added a comment, their specific, your lint"""
+        added a comment, their specific, your lint, our version"""
     ALL_CLEAR = """is fine, are fine, it's fine, that's fine, looks good, looks correct,
         is coherent, no regression, no functional, no meaningful, not a bug, false alarm,
         no issues, nothing wrong, didn't find, did not find, did not see, low severity, low risk,
@@ -185,7 +185,7 @@ class Cue(Enum):
     BACKWARD = """above, below, as mentioned, as discussed, i mentioned, you mentioned, last time,
         from before, option 1, option 2, option 3, option a, option b, ci-dessus, 如上, we just,
         i just, you saw, you described, so far, right now, the earlier, my earlier, your question,
-        your suspicion"""
+        your suspicion, the following, the current failure"""
     PERSONAL = """you, you're, you've, you'd, you'll, i, my, me, i've, vous, 你, i'm, i'd"""
     CHANGE = """^added, ^add, ^updated, ^update, ^removed, ^remove, ^created, ^create, ^renamed,
         ^rename, ^deleted, ^delete, ^modified, ^changed, ^moved, ^implemented, ^wrote, ^new,
@@ -249,7 +249,7 @@ PREPOSITIONS = """and, by, for, from, using, during, in, at, on, that, to, et, a
 # A clause that ends in one of these was the start of a list.
 LEADING_ON = """except, now, with, by, to, is, are, was, were, of, for, including, covering,
     containing, following, ways, things, because, that, and, or, it, like, as, be, reveals, shows,
-    means, says, confirms"""
+    means, says, confirms, causing"""
 
 # Words that show that a run of words is a statement and not a label.
 VERBS = """is, are, was, were, has, have, had, does, do, did, can, cannot, can't, will, won't,
