@@ -23,6 +23,7 @@ BOOKKEEPING = (
     r"(abort|assistant|command|elicitation|exit_plan_mode|external_tool|hook|mcp|model|permission"
     r"|session|skill|subagent|system|tool|user_input)\b"
 )
+MACHINES = ("agent", "autopilot", "hook", "instruction", "jit", "skill", "system", "thinking")
 EXITED = r"<[^<>\n]*with exit code (-?\d+)>\s*\Z"
 
 
@@ -101,7 +102,7 @@ def _chat_messages(talk: Talk, messages: list[Json]) -> None:
 
 def _event(talk: Talk, kind: str, data: Json) -> None:
     if kind == "user.message":
-        if (data.get("source") or "user") == "user" and not data.get("isAutopilotContinuation"):
+        if not (string(data, "source").startswith(MACHINES) or data.get("isAutopilotContinuation")):
             talk.user(talk.typed(text_of(data.get("content")), INJECTED))
     elif kind == "assistant.message":
         talk.assistant(text_of(data.get("content")))

@@ -58,7 +58,11 @@ def recognises(sample: Sample) -> bool:
     return (
         sample.has("sessionId", "projectHash")
         or sample.has("$set")
-        or any(m.get("type") == "gemini" for r in sample.records for m in objects(r, "messages"))
+        or any(
+            message.get("type") == "gemini"
+            for record in sample.records
+            for message in objects(record, "messages") or [record]
+        )
     )
 
 
@@ -161,7 +165,7 @@ def read(scan: Scan) -> Iterator[Session]:
     yield talk.session(
         string(log.header, "sessionId") or scan.path.stem,
         project=_mapped_directory(scan.path) or log.told_directory(),
-        title=string(log.header, "summary"),
+        title=None if talk.subagent else string(log.header, "summary"),
         started=log.header.get("startTime"),
     )
 

@@ -35,7 +35,9 @@ def in_file(path: Path, agent: str | None) -> Found:
             raise Unreadable(f"this is a {name} transcript, not {agent}; leave out --agent")
         if not (chosen := agent or name) or sample.empty:
             raise Unreadable(sample.fault or UNKNOWN)
-        yield from _transcripts(chosen, sample)
+        if not (found := list(_transcripts(chosen, sample))):
+            raise Unreadable(f"this database holds no {AGENTS[chosen].label} conversations")
+        yield from found
     except (OSError, Unreadable) as error:
         yield Problem(str(path), why(error), fatal=True)
 
@@ -86,7 +88,5 @@ def _transcripts(agent: str, sample: Sample) -> Found:
     reader = AGENTS[agent].reader
     if not sample.tables:
         yield reader.stamp(stamped(agent, str(sample.path), sample.path.stat()))
-    elif reader.split and (found := list(reader.split(sample.path))):
-        yield from found
-    else:
-        raise Unreadable(f"this database holds no {AGENTS[agent].label} conversations")
+    elif reader.split:
+        yield from reader.split(sample.path)

@@ -27,7 +27,7 @@ class Block(Struct, gc=False):
 
 
 class Message(Struct, gc=False):
-    content: str | list[Block | str] | None = None
+    content: str | list[Block] | None = None
     model: str | None = None
 
 
@@ -63,8 +63,7 @@ class Record(Struct, gc=False, rename="camel"):
 
     def blocks(self) -> list[Block]:
         content = self.message.content if isinstance(self.message, Message) else self.message
-        parts = [content] if isinstance(content, str) else content or []
-        return [Block("text", part) if isinstance(part, str) else part for part in parts]
+        return [Block("text", content)] if isinstance(content, str) else content or []
 
 
 DECODER = msgspec.json.Decoder(Record)

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 
 from msgspec.structs import replace
 
-from cxp.model import Session, Turn
+from cxp.model import Session
 from cxp.sources.claude_code import speech
 from cxp.sources.claude_code.records import BOOKKEEPING, DECODER, Record
 from cxp.sources.common.contract import Scan
 from cxp.sources.common.streams import typed_records
 from cxp.sources.common.talk import Talk
-from cxp.sources.common.values import string
+from cxp.sources.common.values import moment, string
 
 UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 SPEAKERS = {"user": speech.user, "assistant": speech.assistant, "attachment": speech.attachment}
@@ -30,18 +29,19 @@ def header(scan: Scan) -> Record:
 
 
 def read(scan: Scan) -> Iterator[Session]:
-    session = _session(scan)
-    if scan.since and _may_repeat(session.turns):
+    if scan.since and _may_repeat(Scan(scan.transcript, scan.since)):
         whole = _session(Scan(scan.transcript))
-        session = replace(whole, turns=whole.turns[scan.since.turns :])
-    yield session
+        yield replace(whole, turns=whole.turns[scan.since.turns :])
+    else:
+        yield _session(scan)
 
 
-def _may_repeat(turns: tuple[Turn, ...]) -> bool:
+def _may_repeat(tail: Scan) -> bool:
     """Old records are sometimes appended again, and only a whole reading knows their uuids."""
-    start: datetime | None = turns[0].time if turns else None
-    later = (turn for turn in turns if turn.id != turns[0].id)
-    return any(not (start and turn.time and turn.time > start) for turn in later)
+    said = (r for r in typed_records(tail, DECODER) if r.type in ("user", "assistant"))
+    times = (moment(record.timestamp) for record in said)
+    start = next(times, None)
+    return any(not (start and time and time > start) for time in times)
 
 
 def _session(scan: Scan) -> Session:

@@ -4,6 +4,7 @@ import re
 
 from cxp.sources.claude_code.records import Block, Message, Record
 from cxp.sources.common.noise import each_inside, inside, without
+from cxp.sources.common.output import output_text
 from cxp.sources.common.talk import UNKNOWN_CALL, Talk
 from cxp.sources.common.tools import Call
 from cxp.sources.common.values import dig, mapping, parsed, string, text_of
@@ -54,14 +55,17 @@ def assistant(talk: Talk, record: Record) -> None:
 
 def user(talk: Talk, record: Record) -> None:
     blocks = record.blocks()
-    results = [block for block in blocks if block.type == "tool_result"]
-    for block in results:
-        _result(talk, block, record)
-    texts = [block.text for block in blocks if block.type == "text" and block.text]
+    texts = []
+    for block in blocks:
+        if block.type == "tool_result":
+            _result(talk, block, record)
+        elif block.type == "text" and block.text:
+            texts.append(block.text)
     if not texts or record.is_compact_summary:
         return
     place = talk.place()
-    if _prompt(talk, texts, _is_human(record.origin) and not record.is_meta) and not results:
+    alone = all(block.type != "tool_result" for block in blocks)
+    if _prompt(talk, texts, _is_human(record.origin) and not record.is_meta) and alone:
         talk.bookmark = place
         talk.calls.clear()  # so that a reading from the bookmark gives the same turns
 
@@ -106,7 +110,7 @@ def _typed(talk: Talk, text: str) -> str:
 def _result(talk: Talk, block: Block, record: Record) -> None:
     call = talk.calls.pop(block.tool_use_id, UNKNOWN_CALL)
     if block.is_error:
-        _failure(talk, call, text_of(block.content))
+        _failure(talk, call, output_text(block.content))
     elif call.purpose == "plan":
         approved = text_of(block.content).partition("## Approved Plan")[2].partition("\n")[2]
         talk.user(without(approved, "system-reminder") or call.plan, "plan")

@@ -64,7 +64,10 @@ class Header(Struct, frozen=True):
     @property
     def subagent(self) -> bool:
         source = mapping(self.meta, "source")
-        return "subagent" in source or self.meta.get("thread_source") == "subagent"
+        return (
+            bool(source.keys() & {"subagent", "internal"})
+            or self.meta.get("thread_source") == "subagent"
+        )
 
 
 def _earliest_form(scan: Scan) -> Json:

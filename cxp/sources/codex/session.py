@@ -121,7 +121,7 @@ class Rollout:
         self.tools = Tools(self.talk)
 
     def _is_parents(self, record: Item, item: Item) -> bool:
-        if item.type in OUTPUTS and SPAWNED in bytes(item.output)[:80]:
+        if item.type in OUTPUTS and SPAWNED in bytes(memoryview(item.output)[:80]):
             self.talk.turns.clear()
             self.replaying = False
             return True

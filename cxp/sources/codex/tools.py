@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from cxp.sources.codex.records import Item
+from cxp.sources.common.output import output_text
 from cxp.sources.common.talk import UNKNOWN_CALL, Talk
 from cxp.sources.common.values import NULL, dig, mapping, parsed, string, text_of
 
@@ -30,6 +31,7 @@ NEVER_RAN = ("aborted", "exec command rejected by user", "patch rejected by user
 STATE = re.compile(
     r"^(?:Process exited with code|Exit code:|Process (running) with session ID) (-?\d+)", re.M
 )
+SUCCEEDED = re.compile(rb'"Chunk ID: \w+\\nWall time: [\w. ]+\\nProcess exited with code 0\\n')
 
 
 class Tools:
@@ -61,7 +63,13 @@ class Tools:
         if call is UNKNOWN_CALL and id != item.call_id:
             return  # a poll of a process whose end is already known
         self.talk.at(stamp, id)
-        text, failed, process = _outcome(text_of(item.output))
+        if call.purpose == "run" and SUCCEEDED.match(memoryview(item.output)):
+            self.running.pop(id, None)
+            self.talk.result(id, item.output)  # which need not be decoded
+            return
+        # What cxp recalled and subagents report is never shortened.
+        output = output_text(item.output) if call.purpose == "run" else text_of(item.output)
+        text, failed, process = _outcome(output)
         text = self.running.pop(id, "") + text
         if process:
             self.processes[process], self.running[id] = id, text

@@ -1,6 +1,5 @@
 """Work out a working directory from a URI, a slug or a hash. Neither of the last is decoded."""
 
-import hashlib
 import os
 import re
 import time
@@ -8,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from urllib.parse import unquote
 
 from cxp.sources.common.files import subfolders
 
@@ -20,17 +18,14 @@ def path_of(location: str) -> str:
     """The path in a file or remote URI. Anything else is returned as it is."""
     if not location.startswith(("file://", "vscode-remote://")):
         return location
+    from urllib.parse import unquote
+
     scheme, _, rest = location.partition("://")
     host, _, path = rest.partition("/")
     path = unquote(path)
     if re.match(r"[A-Za-z]:", path):
         return path[0].upper() + path[1:]
     return f"//{host}/{path}" if scheme == "file" and host not in ("", "localhost") else f"/{path}"
-
-
-def is_absolute(path: str) -> bool:
-    """On the system that recorded it, which need not be this one."""
-    return re.match(r"[/\\]|[A-Za-z]:[/\\]", path) is not None
 
 
 def holder(path: str, folders: Iterable[Path]) -> Path | None:
@@ -62,7 +57,8 @@ def by_slug(name: str, known: Sequence[Path], paths: Callable[[], Iterable[str]]
         real = {os.path.realpath(match): match for match in sorted(matches, key=near.__contains__)}
         matches = set(real.values())
     # A subfolder named without Latin letters has its parent's slug, and is the same project.
-    rivals = [m for m in matches if m in near or holder(str(m), near) not in matches]
+    owned = {match for match in matches if holder(str(match), near)}
+    rivals = [match for match in matches if match in near or match.parent not in owned]
     return str(rivals[0]) if len(rivals) == 1 else sole_holder(paths() if rivals else (), rivals)
 
 
@@ -87,6 +83,8 @@ def by_hash(digest: str, algorithm: str, known: Sequence[Path]) -> str | None:
 
 
 def _digests(folder: Path, algorithm: str) -> list[str]:
+    import hashlib
+
     path = str(folder)
     spellings = {path, path[:1].lower() + path[1:], path[:1].upper() + path[1:]}  # c: and C:
     return [

@@ -12,6 +12,7 @@ from cxp.sources.common.values import objects, parsed
 TEXT_BYTES = 1 << 16
 # Most formats show in a few lines, but bookkeeping of unknown types can come first.
 LINE_COUNTS = (8, 1000)
+LONGEST_LINE = 1 << 22
 LARGEST_DOCUMENT = 1 << 28
 
 
@@ -28,14 +29,18 @@ def samples(path: Path) -> Iterator[Sample]:
     for count in LINE_COUNTS:
         with opened(path) as file:
             lines = islice((line for line in file if not line.isspace()), count)
-            values = [parsed(line) if line.lstrip()[:1] == b"{" else None for line in lines]
+            values = [_object(line) for line in lines]
         records = objects(values)
         if len(records) * 2 <= len(values) and text.lstrip()[0] in "{[":
             yield _of_document(Sample(path, records=records))
         else:
             yield Sample(path, text=text, records=records)
-        if len(values) < count or not records:
+        if len(values) < count or not (records or path.suffix == ".jsonl"):
             return
+
+
+def _object(line: bytes) -> object:
+    return parsed(line) if len(line) < LONGEST_LINE and line.lstrip()[:1] == b"{" else None
 
 
 def _of_document(lines: Sample) -> Sample:

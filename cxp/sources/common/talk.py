@@ -5,19 +5,15 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
-from msgspec import Raw
-
 from cxp.model import RECALL_MARK, Bookmark, Role, Session, Turn, TurnKind
 from cxp.sources.common.contract import Scan
 from cxp.sources.common.folders import path_of
 from cxp.sources.common.noise import refusal, split_spans
+from cxp.sources.common.output import has_mark, output_text, shortened
 from cxp.sources.common.tools import Call, describe
 from cxp.sources.common.values import clean, moment, text_of
 
-MARK_BYTES = RECALL_MARK.encode()
-LONGEST_OUTPUT = 1 << 20
 UNKNOWN_CALL = Call("")
-COLOURS = r"\x1b\[[0-9;?]*[A-Za-z]"
 
 
 class Talk:
@@ -85,16 +81,16 @@ class Talk:
         """`output` is text or content blocks; if it is Raw, it is decoded only when it is kept."""
         if call.purpose == "edit" and not failed:
             self.edit(call.files)
-        elif failed and (said := refusal(text_of(output))) is not None:
+        elif failed and (said := refusal(output_text(output))) is not None:
             self.user(said, "refusal")
-        elif call.purpose == "recall" or _has_mark(output):
+        elif call.purpose == "recall" or has_mark(output):
             self._say("tool", text_of(output), "recall")
         elif call.purpose == "run":
-            text = _output(text_of(output)) if failed else ""
+            text = _tidy(shortened(output_text(output))) if failed else ""
             time, command = moment(self.stamp), clean(call.command)
             self.turns.append(Turn("tool", text, time, "run", command, failed=failed, id=self.id))
         elif failed:
-            if text := _output(text_of(output)):
+            if text := _tidy(shortened(output_text(output))):
                 time = moment(self.stamp)
                 self.turns.append(Turn("tool", text, time, "error", failed=True, id=self.id))
         elif call.purpose == "report":
@@ -145,18 +141,3 @@ def _optional(text: str | None) -> str | None:
 def _tidy(text: str) -> str:
     text = clean(text).strip()
     return text.replace("\r\n", "\n") if "\r" in text else text
-
-
-def _has_mark(output: Any) -> bool:
-    if isinstance(output, Raw):
-        return MARK_BYTES in bytes(output)
-    return RECALL_MARK in text_of(output)
-
-
-def _output(text: str) -> str:
-    """Huge output keeps only whole lines, so that redaction never meets half a token."""
-    if len(text) > LONGEST_OUTPUT:
-        head = text[: LONGEST_OUTPUT // 4].rpartition("\n")[0]
-        tail = text[-LONGEST_OUTPUT // 4 :].partition("\n")[2]
-        text = f"{head}\n[{len(text) - len(head) - len(tail)} characters left out]\n{tail}"
-    return _tidy(re.sub(COLOURS, "", text))

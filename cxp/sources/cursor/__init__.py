@@ -39,7 +39,7 @@ def recognises(sample: Sample) -> bool:
 
 
 def split(path: Path) -> Found:
-    return iter([store.stamped(path)]) if store.is_store(path) else editor.named(path)
+    return iter([store.stamped(path)]) if store.is_store(path) else editor.split(path)
 
 
 def directory(scan: Scan, known: Sequence[Path]) -> str | None:

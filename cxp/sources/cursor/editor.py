@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from cxp.model import Problem, Session
+from cxp.model import Session
 from cxp.sources.common import database
 from cxp.sources.common.contract import Found, Scan, Transcript, Unreadable
 from cxp.sources.common.database import Database
@@ -18,20 +18,15 @@ from cxp.sources.cursor import state
 from cxp.sources.cursor.talk import CursorTalk
 
 FILE = "state.vscdb"
-NO_CHATS = "no Cursor chats in this database (VS Code and Windsurf keep theirs elsewhere)"
 UNFINISHED = ("loading", "pending", "running")
 
 
 def find(user: Path) -> Found:
     for folder in (user / "globalStorage", *subfolders(user / "workspaceStorage")):
-        yield from _sessions(folder / FILE)
+        yield from split(folder / FILE)
 
 
-def named(path: Path) -> Found:
-    return iter(list(_sessions(path)) or [Problem(str(path), NO_CHATS, fatal=True)])
-
-
-def _sessions(path: Path) -> Found:
+def split(path: Path) -> Found:
     def listed(db: Database) -> Iterator[Transcript]:
         written = path.stat().st_mtime
         for id, version, time in state.stamps(db):

@@ -33,7 +33,9 @@ class CursorTalk(Talk):
     plan = ""  # the last one proposed, until it is accepted
 
     def prompt(self, text: str) -> None:
-        if query := inside(text, "user_query"):
+        # The injected text before it may mention the tag in a sentence.
+        start = max(f"\n{text}".find("\n<user_query>"), 0)
+        if query := inside(text[start:], "user_query"):
             self.injected(text.replace(query, ""))
         words = query if "<user_query>" in text else self.typed(text, INJECTED)
         if PLAN_ACCEPTED in words:

@@ -1,0 +1,249 @@
+"""The same conversation in the formats of OpenCode, Cline, Aider, Kiro, Windsurf and pi."""
+
+import json
+
+from cxp import sources
+from tests.sources.helpers import dump, jsonl, sqlite, write
+from tests.sources.records import TIME, text
+from tests.sources.stories import ANSWER, ASK, COMMAND, ERROR, FILE, ID, MS, NOISE, place, story
+
+
+def opencode_messages():
+    def tool(name, arguments, **state):
+        return {
+            "type": "tool",
+            "tool": name,
+            "state": {"status": "completed", "input": arguments, **state},
+        }
+
+    work = [
+        text(NOISE, "reasoning"),
+        tool("bash", {"command": COMMAND}, output=ERROR, metadata={"exit": 1}),
+        tool("edit", {"filePath": FILE}),
+        {"type": "patch", "files": [FILE]},
+        text(ANSWER),
+    ]
+    return [
+        ({"role": "user", "summary": {}}, [text(f'"{ASK}"'), text(NOISE) | {"synthetic": True}]),
+        ({"role": "assistant"}, work),
+        ({"role": "assistant", "summary": True}, [text(NOISE)]),
+    ]
+
+
+def opencode_tables(project, id=ID, parent=None):
+    messages = list(enumerate(opencode_messages()))
+    return {
+        "session": [
+            "id PRIMARY KEY, parent_id, directory, title, time_created, time_updated",
+            (id, parent, str(project), "Totals", MS, MS),
+        ],
+        "message": [
+            "id PRIMARY KEY, session_id, time_created, time_updated, data",
+            *((f"{id}{m}", id, MS + m, MS, info) for m, (info, _) in messages),
+        ],
+        "part": [
+            "id PRIMARY KEY, message_id, session_id, time_updated, data",
+            *(
+                (f"{id}{m}{p}", f"{id}{m}", id, MS, part)
+                for m, (_, parts) in messages
+                for p, part in enumerate(parts)
+            ),
+        ],
+    }
+
+
+@story("opencode")
+def opencode_database(project):
+    return sqlite(place("opencode") / "opencode.db", **opencode_tables(project))
+
+
+@story("opencode")
+def opencode_tree(project):
+    storage = place("opencode") / "storage"
+    for m, (info, parts) in enumerate(opencode_messages()):
+        dump(storage / "message" / ID / f"m{m}.json", info)
+        for p, part in enumerate(parts):
+            dump(storage / "part" / f"m{m}" / f"p{p}.json", part)
+    info = {"id": ID, "projectID": "p", "directory": str(project)}
+    return dump(storage / "session/p" / f"{ID}.json", info)
+
+
+@story("cline", run="ran")
+def cline_panel(project):
+    said = [
+        ("text", ASK),
+        ("api_req_started", NOISE),
+        ("reasoning", NOISE),
+        ("command", f"{COMMAND}REQ_APP"),
+        ("command_output", NOISE),
+        ("tool", json.dumps({"tool": "editedExistingFile", "path": FILE})),
+        ("completion_result", ANSWER),
+    ]
+    tasks = sources.locations("cline")[2]
+    task = {"id": ID, "cwdOnTaskInitialization": str(project)}
+    dump(tasks.parent / "state/taskHistory.json", [task])
+    entries = [{"ts": MS, "type": "say", "say": kind, "text": words} for kind, words in said]
+    return dump(tasks / ID / "ui_messages.json", entries)
+
+
+@story("cline", run="ran")
+def cline_history(project):
+    details = text(
+        f"<environment_details>{NOISE}\n# Current Working Directory ({project}) Files\n"
+        "</environment_details>"
+    )
+    said = [
+        [text(f"<task>\n{ASK}\n</task>"), details],
+        f"<thinking>{NOISE}</thinking>"
+        f"<execute_command><command>{COMMAND}</command></execute_command>",
+        [text("[execute_command for 'x'] Result:"), text(f"<task>{NOISE}</task>"), details],
+        f"<write_to_file><path>{FILE}</path><content>{NOISE}</content></write_to_file>",
+        [text("[write_to_file for 'x'] Result:"), text(NOISE)],
+        f"<attempt_completion><result>{ANSWER}</result></attempt_completion>",
+    ]
+    messages = [
+        {"role": "assistant" if n % 2 else "user", "content": c} for n, c in enumerate(said)
+    ]
+    return dump(place("cline", "tasks") / ID / "api_conversation_history.json", messages)
+
+
+@story("cline")
+def cline_cli(project):
+    def tool(name, arguments, content):
+        use = {"type": "tool_use", "id": name, "name": name, "input": arguments}
+        result = {"type": "tool_result", "tool_use_id": name, "content": content}
+        return [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+
+    prompt = f'<user_input mode="act"><mode_notice>{NOISE}</mode_notice>{ASK}</user_input>'
+    outcome = {"query": COMMAND, "error": ERROR, "success": False}
+    messages = [
+        {"role": "user", "content": [text(prompt), {"type": "file", "content": NOISE}]},
+        *tool("run_commands", {"commands": [COMMAND]}, [outcome]),
+        *tool("editor", {"path": FILE}, '{"query": "edit", "success": true}'),
+        {"role": "assistant", "content": [text(ANSWER)]},
+    ]
+    folder = place("cline") / ID
+    dump(folder / f"{ID}.json", {"cwd": str(project)})
+    whole = {"sessionId": ID, "agent": "lead", "messages": messages}
+    return dump(folder / f"{ID}.messages.json", whole)
+
+
+@story("aider", run=None)
+def aider(project):
+    content = (
+        f"\n# aider chat started at 2026-03-04 09:00:00\n\n> {NOISE}  \n"
+        f"\n# aider chat started at 2026-03-04 09:15:00\n\n> aider\n{NOISE}  \n\n#### /add x  \n\n"
+        f"#### /ask {ASK}  \n> Applied edit to {FILE}  \n> Long notice\n\n{NOISE}  \n\n"
+        f"<thinking-content-7b>\n{NOISE}\n</thinking-content-7b>\n\n{ANSWER}\n\n"
+        f"> Another\n{NOISE}  \n"
+    )
+    return write(project / ".aider.chat.history.md", content)
+
+
+@story("kiro")
+def kiro_log(project):
+    def entry(kind, block, data):
+        return {"kind": kind, "data": {"content": [{"kind": block, "data": data}]}}
+
+    output = [{"kind": "json", "data": {"exit_status": "exit status: 1", "stderr": ERROR}}]
+    records = [
+        entry("Prompt", "text", ASK),
+        entry("AssistantMessage", "thinking", NOISE),
+        entry("AssistantMessage", "toolUse", {"name": "shell", "input": {"command": COMMAND}}),
+        entry("ToolResults", "toolResult", {"status": "success", "content": output}),
+        entry("AssistantMessage", "toolUse", {"name": "write", "input": {"path": FILE}}),
+        entry("ToolResults", "toolResult", {"status": "success"}),
+        entry("AssistantMessage", "text", ANSWER),
+    ]
+    facts = {"session_id": ID, "cwd": str(project), "created_at": "2026-03-04T09:15:00.123456789Z"}
+    dump(place("kiro") / f"{ID}.json", facts | {"session_created_reason": "subagent"})
+    return jsonl(place("kiro") / f"{ID}.jsonl", records)
+
+
+@story("kiro")
+def kiro_database(project):
+    calls = [
+        {"id": "a", "name": "execute_bash", "args": {"command": COMMAND}},
+        {"id": "b", "name": "fs_write", "args": {"path": FILE}},
+    ]
+    results = [
+        {"tool_use_id": "a", "content": [{"Json": {"exit_status": "2", "stdout": ERROR}}]},
+        {"tool_use_id": "b", "status": "Success"},
+    ]
+    history = [
+        [{"content": {"Prompt": {"prompt": ASK}}}, {"ToolUse": {"tool_uses": calls}}],
+        {
+            "user": {"content": {"ToolUseResults": {"tool_use_results": results}}},
+            "assistant": {"Response": {"content": ANSWER}},
+        },
+    ]
+    saved = {"conversation_id": ID, "history": history, "transcript": [NOISE]}
+    return sqlite(
+        place("kiro", "sqlite3"),
+        conversations=["key, value", (str(project), saved)],
+        conversations_v2=[
+            "key, conversation_id, value, created_at, updated_at",
+            (str(project), ID, saved, MS, MS),
+        ],
+    )
+
+
+@story("windsurf")
+def windsurf(project):
+    run = {"command": COMMAND, "cwd": str(project), "exit_code": 1, "output": ERROR}
+    steps = [
+        ("user_input", {"user_response": ASK, "rules_applied": NOISE}),
+        ("view_file", {"content": NOISE}),
+        ("run_command", {"command": NOISE, "user_rejected": True}),
+        ("run_command", run),
+        ("code_action", {"path": FILE}),
+        ("planner_response", {"response": ANSWER}),
+    ]
+    records = [{"type": kind, "status": "done", kind: step} for kind, step in steps]
+    return jsonl(place("windsurf") / f"{ID}.jsonl", records)
+
+
+@story("pi")
+def pi(project):
+    def entry(id, parent, role, content, **fields):
+        message = {"role": role, "content": content, **fields}
+        return {
+            "type": "message",
+            "id": id,
+            "parentId": parent,
+            "timestamp": TIME,
+            "message": message,
+        }
+
+    calls = [
+        {"type": "toolCall", "id": "a", "name": "bash", "arguments": {"command": COMMAND}},
+        {"type": "toolCall", "id": "b", "name": "edit", "arguments": {"path": FILE}},
+    ]
+    records = [
+        {"type": "session", "version": 3, "id": ID, "cwd": str(project)},
+        entry("1", None, "user", f'<skill name="x">{NOISE}</skill>\n{ASK}'),
+        entry("abandoned", "1", "assistant", NOISE),
+        entry("2", "1", "assistant", calls),
+        entry("3", "2", "toolResult", ERROR, toolCallId="a", isError=True),
+        entry("4", "3", "toolResult", NOISE, toolCallId="b"),
+        {"type": "compaction", "id": "5", "parentId": "4", "summary": NOISE},
+        entry("6", "5", "assistant", [text(ANSWER)]),
+    ]
+    return jsonl(place("pi") / "--shop--" / f"1_{ID}.jsonl", records)
+
+
+@story("plain")
+def plain(project):
+    def call(name, **arguments):
+        return {"id": name, "function": {"name": name, "arguments": json.dumps(arguments)}}
+
+    calls = [call("bash", command=COMMAND), call("edit", path=FILE)]
+    records = [
+        {"role": "system", "content": NOISE, "cwd": str(project)},
+        {"role": "user", "content": ASK, "timestamp": TIME},
+        {"role": "assistant", "content": None, "tool_calls": calls},
+        {"role": "tool", "tool_call_id": "bash", "content": ERROR, "is_error": True},
+        {"role": "tool", "tool_call_id": "edit", "content": NOISE},
+        {"role": "assistant", "content": [text(ANSWER)]},
+    ]
+    return jsonl(project / "chat.jsonl", [record | {"session_id": ID} for record in records])
