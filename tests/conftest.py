@@ -1,10 +1,15 @@
 """Every test runs with a scratch home folder and a clean environment."""
 
 import os
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support import User, new_repo
 
 settings.register_profile(
     "seeded",
@@ -43,3 +48,33 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the evaluation data in a folder named shared beside the repository")
     return SHARED
+
+
+@pytest.fixture
+def repo(home):
+    return new_repo(home / "shop")
+
+
+@pytest.fixture
+def cxp(repo):
+    """The user, in a fresh repository. Search is keyword-only unless `model` is used too."""
+    return User(repo)
+
+
+@pytest.fixture(scope="session")
+def model_folder():
+    """The real embedding model, fetched once into a cache of the tests' own."""
+    script = "from cxp.search.embed import *; m = Model(DEFAULT_MODEL); m.files() or m.download()"
+    script += "; print(m.files()[1].parent)"
+    cache = str(Path(tempfile.gettempdir(), "cxp-model-cache"))
+    env = {name: value for name, value in os.environ.items() if name.startswith(KEPT)}
+    env |= {"HOME": cache, "HF_HOME": cache, "HF_HUB_OFFLINE": "0"}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
+    if done.returncode:
+        pytest.skip(f"needs the embedding model from huggingface.co: {done.stderr[-200:]}")
+    return done.stdout.strip()
+
+
+@pytest.fixture
+def model(model_folder, monkeypatch):
+    monkeypatch.setenv("CXP_SEARCH_MODEL", model_folder)

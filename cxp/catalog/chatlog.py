@@ -1,0 +1,27 @@
+"""Tools on the archived conversations."""
+
+from cxp.catalog.arguments import Limit, Time
+from cxp.catalog.tool import Reply, tool
+from cxp.core import conversations, records, times
+from cxp.core.workspace import Workspace
+from cxp.search.turns import TurnFilter
+
+
+@tool("chatlog")
+def chatlog_search(
+    ws: Workspace,
+    query: str = "",
+    k: Limit = 8,
+    conversation_id: str | None = None,
+    host_agent: str | None = None,
+    since: Time = None,
+    until: Time = None,
+) -> Reply:
+    """Search what was said in this project's conversations, by keywords. Each turn comes with its
+    neighbours. An empty query lists the newest turns that pass the filters."""
+    period = (times.parse(since), times.parse(until, end_of_day=True))
+    wanted = TurnFilter(conversation_id, host_agent, *period)
+    return Reply(records.turns(*conversations.search(ws, query, k, wanted)))
+
+
+TOOLS = (chatlog_search,)

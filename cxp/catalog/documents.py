@@ -1,0 +1,3 @@
+from cxp.catalog.tool import Tool
+
+TOOLS: tuple[Tool, ...] = ()

@@ -1,0 +1,127 @@
+"""What a tool is, and the one way that it is called."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from cxp.core.records import Record
+from cxp.core.workspace import Workspace
+from cxp.model import BadInput, Refused
+
+# Any tool may take these two. They choose the workspace, so most functions never see them.
+COMMON = {
+    "project_path": Annotated[
+        str | None, Meta(description="Project folder. Default: the server's", max_length=4096)
+    ],
+    "agent_id": Annotated[str | None, Meta(description="Who is calling", max_length=200)],
+}
+
+
+class Gated(Refused):
+    """A destructive tool was called while the gate is shut."""
+
+
+class Reply(Struct, frozen=True):
+    record: Record  # the answer through the gateway
+    text: str = ""  # the answer when the tool is called directly; by default, the record
+
+    def __str__(self) -> str:
+        return self.text or msgspec.json.encode(self.record).decode()
+
+
+@dataclass(frozen=True)
+class Tool:
+    """The function's name, docstring and typed parameters are the tool's own."""
+
+    function: Callable[..., Reply]
+    domain: str
+    writes: bool
+    destroys: bool
+    common: Collection[str]
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def _own(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function).parameters.values())[1:]
+
+    @cached_property
+    def _arguments(self) -> type[Struct]:
+        fields: dict[str, Any] = {
+            p.name: (p.name, p.annotation, *([] if p.default is p.empty else [p.default]))
+            for p in self._own
+        }
+        common = [(name, COMMON[name], None) for name in self.common if name not in fields]
+        return msgspec.defstruct(self.name, [*fields.values(), *common], kw_only=True)
+
+    @cached_property
+    def schema(self) -> Record:
+        """Flat and free of `null`, since model APIs differ in how much of JSON Schema they take."""
+        parts = msgspec.json.schema_components([self._arguments], ref_template="{name}")[1]
+        return {"type": "object", "properties": {}, **_plain(parts[self.name], parts)}
+
+    def check(self, ws: Workspace, given: Mapping[str, Any]) -> Record:
+        """The arguments, typed and complete, if this caller may make this call."""
+        names = self._arguments.__struct_fields__
+        if unknown := [name for name in given if name not in names]:
+            close = did_you_mean(unknown[0], names)
+            hint = f"did you mean {close[0]}?" if close else f"it takes {', '.join(names)}"
+            raise BadInput(f"{self.name} has no argument {', '.join(unknown)[:200]}; {hint}")
+        if self.destroys and not ws.settings.allow_destructive:
+            raise Gated(
+                f"{self.name} is destructive, and the user has not allowed that"
+                " (`cxp config set mcp.allow_destructive true`)"
+            )
+        present = {name: value for name, value in given.items() if value is not None}
+        try:
+            return msgspec.structs.asdict(msgspec.convert(present, self._arguments, strict=False))
+        except (msgspec.ValidationError, UnicodeError) as error:
+            raise BadInput(f"{self.name}: {str(error).replace('`$.', '`')}") from None
+
+    def call(self, ws: Workspace, given: Mapping[str, Any]) -> Reply:
+        arguments = self.check(ws, given)
+        if path := arguments.get("project_path"):
+            ws = ws.at(Path(path))
+        if agent := arguments.get("agent_id"):
+            ws = ws.acting_as(agent)
+        return self.function(ws, **{p.name: arguments[p.name] for p in self._own})
+
+
+def tool(
+    domain: str, *, writes: bool = False, destroys: bool = False, common: Collection[str] = COMMON
+) -> Callable[[Callable[..., Reply]], Tool]:
+    return lambda function: Tool(function, domain, writes or destroys, destroys, common)
+
+
+def did_you_mean(name: str, names: Collection[str]) -> list[str]:
+    return difflib.get_close_matches(name[:100], names, 3, 0.5)
+
+
+def _plain(schema: Record, parts: Mapping[str, Record]) -> Record:
+    choices = [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]
+    if len(choices) == 1:
+        schema = choices[0] | {key: value for key, value in schema.items() if key != "anyOf"}
+    if "$ref" in schema:
+        schema = parts[schema["$ref"]] | {k: v for k, v in schema.items() if k != "$ref"}
+    empty: tuple[Any, ...] = (None, "", (), [], {})
+    kept = {k: v for k, v in schema.items() if k != "title" and v not in empty}
+    if "enum" in kept:
+        kept["type"] = "string"
+    if "items" in kept:
+        kept["items"] = _plain(kept["items"], parts)
+    if "properties" in kept:
+        kept["properties"] = {k: _plain(v, parts) for k, v in kept["properties"].items()}
+    return kept

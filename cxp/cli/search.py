@@ -1,0 +1,118 @@
+"""search and recall."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cxp.cli import options, output
+from cxp.cli.output import say
+from cxp.core import recall as briefings
+from cxp.core import records, times
+from cxp.core import search as core
+from cxp.core.workspace import Workspace
+from cxp.model import BadInput
+from cxp.pool.page import type_name
+from cxp.search.excerpt import excerpt
+from cxp.search.index import Mode
+from cxp.search.table import Filter
+
+_EXCERPT = 400
+_DEFAULT_LIMIT = 5
+
+
+def search(
+    query: Annotated[list[str], Argument(help="Words, a question or an error; - reads stdin.")],
+    everywhere: options.Everywhere = False,
+    limit: options.Limit = _DEFAULT_LIMIT,
+    mode: Annotated[Mode, Option(help="By keywords, by meaning, or by both.")] = "hybrid",
+    types: options.Types = None,
+    agent: Annotated[str | None, Option(help="Only what came from this agent.")] = None,
+    scope: options.Scope = None,
+    since: options.Since = None,
+    as_of: options.AsOf = None,
+    explain: Annotated[bool, Option("--explain", help="Show how each result was scored.")] = False,
+    transcripts: Annotated[
+        bool, Option("--transcripts", help="Search the conversations themselves.")
+    ] = False,
+    project: options.Project = None,
+    json: options.Json = False,
+) -> None:
+    """Search what is remembered.
+
+    Example: `cxp search -- "TypeError: total is not a function"`
+    """
+    ws = options.workspace(project, agent if scope == "agent" else None)
+    text = options.text_of(query)
+    wanted = Filter(
+        types=[type_name(each) for each in types or ()],
+        agent=agent,
+        since=times.parse(since),
+        as_of=times.parse(as_of, end_of_day=True),
+    )
+    if transcripts:
+        if types or scope:
+            raise BadInput("conversations have no --type or --scope")
+        _search_transcripts(ws, text, limit, wanted, everywhere, json)
+        return
+    results = core.search(ws, text, limit, wanted, mode=mode, scope=scope, everywhere=everywhere)
+    output.report(results.problems)
+    for note in results.notes:
+        output.warn(note)
+    if json:
+        output.emit(records.search(results, explain))
+        return
+    for number, hit in enumerate(results.hits):
+        print(end="\n" * bool(number))
+        output.show(hit.memory, ws.root, _EXCERPT, results.query.terms)
+        if explain:
+            signals = ", ".join(f"{name} {value:.2f}" for name, value in hit.signals.items())
+            say(output.indented(f"score {hit.score:.2f}: {signals}"), "dim")
+    if not results.hits:
+        empty = not ws.index.select(ws.pools(everywhere), Filter(), 1)
+        hint = "`cxp sync` reads your transcripts" if empty else "--transcripts searches further"
+        output.note(f"Nothing {'is remembered here yet' if empty else 'matches'}; {hint}.")
+
+
+def _search_transcripts(
+    ws: Workspace, text: str, limit: int, wanted: Filter, everywhere: bool, json: bool
+) -> None:
+    from cxp.core import conversations
+    from cxp.search.turns import TurnFilter
+
+    during = TurnFilter(None, wanted.agent, wanted.since, wanted.as_of)
+    query, hits = conversations.search(ws, text, limit, during, everywhere)
+    if json:
+        output.emit(records.turns(query, hits))
+        return
+    for hit in hits:
+        when = f"{hit.time:%Y-%m-%d} " if hit.time else ""
+        where = "" if ws.here and hit.project == str(ws.here.root) else f" in {hit.project}"
+        say(f"{when}{hit.agent} {hit.session}{where}, turn {hit.turn}, {hit.role}", "type")
+        sides = (excerpt(side, query.terms, _EXCERPT // 4) for side in (hit.before, hit.after))
+        before, after = (output.indented(" ".join(side.split())) for side in sides)
+        say(before, "dim")
+        say(output.indented(excerpt(hit.text, query.terms, _EXCERPT)))
+        say(f"{after}\n", "dim")
+    if not hits:
+        output.note("No archived conversation matches.")
+
+
+def recall(
+    task: Annotated[list[str], Argument(help="What you are about to do; - reads stdin.")],
+    budget: Annotated[int, Option(help="The most characters to print.")] = briefings.BUDGET,
+    project: options.Project = None,
+    json: options.Json = False,
+) -> None:
+    """A briefing for a task: conventions, risks, decisions and earlier fixes.
+
+    Example: `cxp recall "add refunds to the cart"`
+    """
+    from cxp.core import ledger
+
+    ws = options.workspace(project)
+    briefing = briefings.recall(ws, options.text_of(task), budget)
+    output.report(ledger.failures(ws.here) if ws.here else ())
+    if json:
+        output.emit(records.listing(briefing.memories) | {"briefing": briefing.text})
+    else:
+        say(briefing.text)

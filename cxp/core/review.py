@@ -1,0 +1,69 @@
+"""The review queue: what waits for approval, was flagged, or may be out of date."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cxp.core import browse, publish, remember, usage
+from cxp.core.workspace import Workspace
+from cxp.model import Memory
+from cxp.pool import disk, edit
+from cxp.pool.page import derived_id, renamed
+from cxp.pool.parse import read_page
+from cxp.pool.render import render
+from cxp.search.table import Filter
+
+
+class Queue(Struct, frozen=True):
+    pending: list[Memory]
+    flagged: list[Memory]
+    stale: list[Memory]
+
+
+def queue(ws: Workspace) -> Queue:
+    active = browse.annotate(ws, ws.index.select(ws.pools(), Filter()))
+    events = usage.journal(ws.home).events
+    confirmed = {i for i, own in events.items() if any(e.kind == "confirmed" for e in own)}
+    return Queue(
+        ws.index.select([ws.pending], Filter(superseded=True)),
+        [memory for memory in active if memory.flags],
+        [m for m in active if m.stale and not m.flags and m.id not in confirmed],
+    )
+
+
+def approve(ws: Workspace, ids: Sequence[str]) -> list[Memory]:
+    """Serve and publish what was pending. For an active memory, close its flags."""
+    memories = [browse.get(ws, each) for each in ids]
+    pending = sorted((m for m in memories if m.pool == "pending"), key=lambda m: m.source or "")
+    for name, group in groupby(pending, key=lambda memory: memory.source or ""):
+        with disk.locked(ws.home.write_lock):
+            released = _release(ws, name, {memory.id for memory in group})
+            if publish.may_publish(ws):
+                publish.publish_draft(ws.project, released)
+    for memory in memories:
+        remember.confirm(ws, memory)
+    return [browse.get(ws, memory.id) for memory in memories]
+
+
+def _release(ws: Workspace, name: str, ids: set[str]) -> str:
+    """Move these memories from a pending page to a draft. Returns the draft's name."""
+    project = ws.project
+    page = read_page(project.pending, name)
+    project.mark_edited(page.id)
+    chosen = tuple(memory for memory in page.memories if memory.id in ids)
+    if len(chosen) == len(page.memories):
+        disk.move(project.pending / name, project.drafts / name)
+        return name
+    # A published file is never rewritten, so each approval of a part is a file of its own.
+    # The page's title could give away what was not approved.
+    part = replace(
+        page, id=derived_id(page.id, *sorted(ids)), title=chosen[0].title, intro="", memories=chosen
+    )
+    released = renamed(name, part.title, f"-p{part.id[:6]}")
+    project.mark_edited(part.id)
+    disk.write(project.drafts / released, render(part))
+    for memory in chosen:
+        edit.rewrite(project.pending, name, memory.id, None)
+    return released

@@ -1,0 +1,139 @@
+"""Reading and writing files so that a crash, a link or an odd encoding does no harm."""
+
+import codecs
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from cxp.model import CxpError
+
+TEMPORARY = ".cxp-tmp-"
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+class Busy(CxpError):
+    """Another process held a lock for too long."""
+
+
+def decode(data: bytes) -> str:
+    """Text as editors save it, with plain newlines. Raises ValueError naming the cause."""
+    mark, encoding = _encoding(data)
+    try:
+        text = data[len(mark) :].decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not {encoding.upper()}; save the file as UTF-8") from None
+    if "\0" in text:
+        raise ValueError("holds NUL bytes, so it is not text; save the file as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encode_like(text: str, original: bytes) -> bytes:
+    """Encode `text` with the byte order mark and the line ends that `original` has."""
+    mark, encoding = _encoding(original)
+    if "\r\n".encode(encoding) in original:
+        text = text.replace("\n", "\r\n")
+    return mark + text.encode(encoding)
+
+
+def _encoding(data: bytes) -> tuple[bytes, str]:
+    return next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
+
+
+def inside(folder: Path, name: str) -> Path:
+    """The path of `name` in `folder`. A pool may be a stranger's, so no part may be a link."""
+    parts = Path(name).parts
+    if Path(name).anchor or ".." in parts:
+        raise CxpError(f"{name} is not a path inside {folder}")
+    for depth in range(len(parts) + 1):
+        if (step := folder.joinpath(*parts[:depth])).is_symlink():
+            raise CxpError(f"{step} is a link, and cxp follows no link in a pool; remove it")
+    return folder / name
+
+
+def write(path: Path, data: bytes | str) -> None:
+    """Replace the file in one step. It is on disk when this returns."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(TEMPORARY + os.urandom(6).hex())
+    try:
+        with temporary.open("xb") as file:
+            file.write(data.encode() if isinstance(data, str) else data)
+            file.flush()
+            os.fsync(file.fileno())
+        move(temporary, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for pause in (0.02, 0.1, 0.5, None):
+        try:
+            os.replace(source, target)
+            break
+        except PermissionError:
+            # Windows refuses while a scanner or an editor has the file open.
+            if pause is None or os.name != "nt":
+                raise
+            time.sleep(pause)
+    with suppress(OSError):  # Windows and some network drives cannot sync a folder.
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def checksum(path: Path) -> bytes | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()[:16]
+    except OSError:
+        return None
+
+
+def entries(folder: Path | str) -> list[os.DirEntry[str]]:
+    """What a folder holds; nothing if it is not there."""
+    try:
+        with os.scandir(folder) as found:
+            return list(found)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def walk(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Every plain file below `folder`, with its relative POSIX name. Links are passed over."""
+    if not prefix and os.path.islink(folder):
+        return
+    for entry in entries(folder):
+        if entry.is_dir(follow_symlinks=False):
+            if not entry.name.startswith("."):
+                yield from walk(entry.path, f"{prefix}{entry.name}/")
+        elif entry.is_file(follow_symlinks=False):
+            yield prefix + entry.name, entry
+
+
+@contextmanager
+def locked(path: Path, patience: float = 30) -> Iterator[None]:
+    """Hold a lock across threads and processes. The system frees it if its holder dies."""
+    from filelock import FileLock, Timeout
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=patience, poll_interval=0.005)
+    except Timeout:
+        raise Busy(f"another cxp is holding {path}; try again when it has finished") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,69 @@
+"""Change one memory in a file and leave every other line as it was."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from cxp.model import CxpError, Memory, NotFound
+from cxp.pool import disk, legacy, syntax
+from cxp.pool.page import FORMAT, Page
+from cxp.pool.parse import has_format, parse, read_text, sections
+from cxp.pool.render import attributes, render_memory
+
+
+def rewrite(folder: Path, name: str, memory_id: str, new: Memory | None) -> Page:
+    """Put `new` in the place of that memory, or remove it. Returns the page as it now is."""
+    path = disk.inside(folder, name)
+    text = read_text(path)
+    page = parse(text, name)
+    places = [number for number, memory in enumerate(page.memories) if memory.id == memory_id]
+    if not places:
+        raise NotFound(f"{name} no longer holds {memory_id}")
+    keys, body = syntax.split_front_matter(text)
+    head, lines = text[: len(text) - len(body)], body.split("\n")
+    if not keys and legacy.recognizes(name, body):
+        if new:
+            raise CxpError(f"{name} is in the original ContextPool's format; supersede it instead")
+        spans = legacy.spans(lines)
+    else:
+        spans = sections(lines) if has_format(keys) else []
+    if spans:
+        for start, end in (spans[place] for place in reversed(places)):
+            lines[start:end] = _section(new, page, lines[start:end]) if new else []
+        text = head + "\n".join(lines).rstrip("\n") + "\n"
+    elif new:
+        text = _with_format(head, has_format(keys), "format" in keys, name)
+        text += render_memory(new, page) + "\n"
+    else:
+        return replace(page, memories=())  # a plain note is its whole file
+    disk.write(path, disk.encode_like(text, path.read_bytes()))
+    emptied = not new and len(page.memories) == len(places)
+    return replace(page, memories=()) if emptied else parse(text, name)
+
+
+def retitle(folder: Path, name: str, title: str) -> None:
+    """Replace the title of a page, and drop the introduction under it."""
+    path = disk.inside(folder, name)
+    text = read_text(path)
+    body = syntax.split_front_matter(text)[1]
+    lines = body.split("\n")
+    rest = lines[spans[0][0] :] if (spans := sections(lines)) else []
+    text = text[: len(text) - len(body)] + "\n".join([f"# {title}", "", *rest])
+    disk.write(path, disk.encode_like(text, path.read_bytes()))
+
+
+def _section(memory: Memory, page: Page, old: list[str]) -> list[str]:
+    given = syntax.parse_comment(next(filter(syntax.COMMENT.match, old), ""))
+    known = attributes(memory, page)
+    unknown = {key: value for key, value in given.items() if key not in known}
+    return [*render_memory(memory, page, unknown).split("\n"), ""]
+
+
+def _with_format(head: str, ours: bool, taken: bool, name: str) -> str:
+    """A plain note needs the format's key before it can hold an id and earlier wordings."""
+    if ours:
+        return head
+    if taken:
+        raise CxpError(f"{name} uses the key `format` for something else; edit it by hand")
+    rest = head.lstrip().partition("\n")[2] or "---\n"
+    return f"---\nformat: {FORMAT}\n{rest}"

@@ -1,0 +1,240 @@
+"""Markdown to records. Reading never changes a file."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import msgspec
+
+from cxp.model import Memory, Wording
+from cxp.pool import disk, legacy, syntax
+from cxp.pool.page import FORMAT, MAX_BYTES, UUID, BrokenPage, Page, derived_id, type_name
+from cxp.pool.render import INHERITED
+
+_TEXT_KEYS = (*INHERITED, "session", "summarizer", "document", "branch")
+
+
+def is_page(name: str) -> bool:
+    """Whether the file with this name in a pool holds memory."""
+    lower = name.lower()
+    hidden = lower.rpartition("/")[2].startswith(".")
+    return lower.endswith((".md", ".markdown")) and lower != "readme.md" and not hidden
+
+
+def read_page(folder: Path, name: str) -> Page:
+    return parse(read_text(folder / name), name)
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise BrokenPage(f"is over the limit of {MAX_BYTES:,} bytes")
+        return disk.decode(data)
+    except OSError as error:
+        raise BrokenPage(f"cannot be read: {error.strerror}") from None
+    except ValueError as error:
+        raise BrokenPage(str(error)) from None
+
+
+def parse(text: str, name: str) -> Page:
+    """The page in `text`. `name`, its path in the pool, gives ids to what has none."""
+    if not text.strip():
+        raise BrokenPage("is empty")
+    if conflict := syntax.CONFLICT.search(text):
+        raise BrokenPage("holds merge conflict markers", text.count("\n", 0, conflict.start()) + 1)
+    keys, body = syntax.split_front_matter(text)
+    if not keys and legacy.recognizes(name, body):
+        return legacy.parse(body, name)
+    _check_format(keys)
+    page = _page(keys, name)
+    if page.forgotten:
+        return page
+    lines = body.split("\n")
+    spans = sections(lines) if has_format(keys) else []
+    title, intro = _title_and_rest(lines[: spans[0][0]] if spans else lines)
+    if not spans and not (page.session or page.document):
+        return _note(page, keys, title or PurePosixPath(name).stem, intro)
+    skipped = text.count("\n") - body.count("\n")
+    memories = tuple(_memory(lines[a:b], page, skipped + a + 1) for a, b in spans)
+    return msgspec.structs.replace(page, title=title, intro=intro, memories=memories)
+
+
+def has_format(keys: Mapping[str, Any]) -> bool:
+    """Other tools use the key `format` too, but not for a number."""
+    return bool(re.fullmatch(r"\d{1,6}(\.\d+)?", _text(keys, "format") or ""))
+
+
+def sections(lines: Sequence[str]) -> list[tuple[int, int]]:
+    """The line range of each memory."""
+    # A heading with its comment always starts one, so a stray code fence cannot hide the rest.
+    sure = [0]
+    last = 0
+    for number, line in enumerate(lines):
+        if last and syntax.COMMENT.match(line) and syntax.HEADING.match(lines[last - 1]):
+            sure.append(last - 1)
+        if line.strip():
+            last = number + 1
+    starts = [
+        start + offset
+        for start, end in pairwise([*sure, len(lines)])
+        for offset, fenced in enumerate(syntax.in_code(lines[start:end]))
+        if not fenced and syntax.HEADING.match(lines[start + offset])
+    ]
+    return list(pairwise([*starts, len(lines)]))
+
+
+def _check_format(keys: Mapping[str, Any]) -> None:
+    if has_format(keys) and float(keys["format"]) > FORMAT:
+        raise BrokenPage(f"has format {keys['format']}, newer than this cxp reads; upgrade cxp")
+
+
+def _page(keys: Mapping[str, Any], name: str) -> Page:
+    try:
+        given = _text(keys, "id")
+        ours = given and (has_format(keys) or UUID.fullmatch(given.lower()))
+        texts: dict[str, Any] = {key: _text(keys, key) for key in _TEXT_KEYS}
+        return Page(
+            id=_id(given) if given and ours else derived_id("page", name),
+            turns=_span(_text(keys, "turns")),
+            created=_time(_text(keys, "created") or _text(keys, "date")),
+            tags=_list(keys, "tags"),
+            forgotten=has_format(keys) and (_text(keys, "forgotten") or "").lower() == "true",
+            supersedes=_links(_list(keys, "supersedes")),
+            **texts,
+        )
+    except ValueError as error:
+        raise BrokenPage(str(error), 1) from None
+
+
+def _note(page: Page, keys: Mapping[str, Any], title: str, content: str) -> Page:
+    title = _text(keys, "title") or title
+    try:
+        note = Memory(
+            id=page.id,
+            type=type_name(_text(keys, "type") or ""),
+            title=title,
+            content=content or title,
+            importance=_importance(_text(keys, "importance")),
+            tags=page.tags,
+            files=_list(keys, "files"),
+            created=page.created,
+            supersedes=tuple(page.supersedes),
+            **{key: getattr(page, key) for key in INHERITED},
+        )
+    except ValueError as error:
+        raise BrokenPage(str(error), 1) from None
+    return msgspec.structs.replace(page, title=title, memories=(note,))
+
+
+def _title_and_rest(lines: Sequence[str]) -> tuple[str, str]:
+    text = syntax.unescape(lines).strip()
+    first, _, rest = "\n".join(lines).strip().partition("\n")
+    if first.startswith("# "):
+        return first[2:].strip(), syntax.unescape(rest.split("\n")).strip()
+    return "", text
+
+
+def _memory(lines: Sequence[str], page: Page, line: int) -> Memory:
+    heading = syntax.HEADING.match(lines[0])
+    assert heading
+    title = heading[2].strip()
+    parts: dict[str, list[str]] = {"comment": [], "earlier": [], "error": [], "file": [], "": []}
+    for kind, text in _classify(lines[1:]):
+        parts[kind].append(text)
+    given = syntax.parse_comment("".join(parts["comment"][:1]))
+    own: dict[str, Any] = {
+        key: "".join(syntax.parse_attribute(given.get(key, ""))) or getattr(page, key)
+        for key in INHERITED
+    }
+    try:
+        links = _links(syntax.parse_attribute(given.get("supersedes", "")))
+        return Memory(
+            id=_id(given["id"]) if "id" in given else derived_id(page.id, title),
+            type=type_name(heading[1] or ""),
+            title=title,
+            content=syntax.unescape(parts[""]).strip() or title,
+            importance=_importance(given.get("importance")),
+            tags=syntax.parse_attribute(given["tags"]) if "tags" in given else page.tags,
+            files=tuple(file for text in parts["file"] for file in _files(text)),
+            error="\n".join(map(_error, parts["error"])) or None,
+            created=_time(given.get("at")) or page.created,
+            session=page.session,
+            turns=_span(given.get("turns")),
+            document=page.document,
+            valid_from=_time(given.get("valid_from")),
+            supersedes=tuple(links),
+            supersedes_since={old: since for old, since in links.items() if since},
+            superseded_by=tuple(map(_id, syntax.parse_attribute(given.get("superseded_by", "")))),
+            earlier=tuple(msgspec.json.decode(text, type=Wording) for text in parts["earlier"]),
+            **own,
+        )
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        raise BrokenPage(str(error), line) from None
+
+
+def _classify(lines: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for line, fenced in zip(lines, syntax.in_code(lines), strict=True):
+        if syntax.COMMENT.match(line):
+            yield "comment", line
+        elif earlier := syntax.EARLIER.match(line):
+            yield "earlier", earlier[1]
+        elif not fenced and (field := syntax.FIELD.match(line)):
+            yield field[1].lower().removesuffix("s"), field[2].strip()
+        else:
+            yield "", line
+
+
+def _error(text: str) -> str:
+    spans = syntax.parse_code(text)
+    return spans[0] if len(spans) == 1 and text[0] == text[-1] == "`" else text
+
+
+def _files(text: str) -> Iterator[str]:
+    return filter(None, syntax.parse_code(text) or map(str.strip, text.split(",")))
+
+
+def _text(keys: Mapping[str, Any], key: str) -> str | None:
+    value = keys.get(key)
+    return value.strip() or None if isinstance(value, str) else None
+
+
+def _list(keys: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    value = keys.get(key)
+    items = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
+    return tuple(item.strip() for item in items if isinstance(item, str) and item.strip())
+
+
+def _id(text: str) -> str:
+    if not UUID.fullmatch(text.lower()):
+        raise ValueError(f'the id "{text[:40]}" is not a UUID')
+    return text.lower()
+
+
+def _links(items: Sequence[str]) -> dict[str, datetime | None]:
+    pairs = (item.partition("@") for item in items)
+    return {_id(old): _time(since) for old, _, since in pairs}
+
+
+def _time(text: str | None) -> datetime | None:
+    return syntax.parse_time(text) if text else None
+
+
+def _span(text: str | None) -> tuple[int, int] | None:
+    if not text:
+        return None
+    if not (found := re.fullmatch(r"(\d{1,9})(?: ?[-–] ?(\d{1,9}))?", text)):
+        raise ValueError(f'turns "{text[:40]}" should look like 4-9')
+    return int(found[1]), int(found[2] or found[1])
+
+
+def _importance(text: str | None) -> int:
+    if not text:
+        return 5
+    if not re.fullmatch(r"[1-9]|10", text):
+        raise ValueError(f'importance "{text[:40]}" should be a whole number from 1 to 10')
+    return int(text)

@@ -1,0 +1,71 @@
+"""Text to terms, the same way for what is indexed and for what is asked."""
+
+import re
+import unicodedata
+from functools import cache
+
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+STOP_WORDS = """
+a about after again all also am an and any are as at be been before being both but by can could d
+did didn do does doesn doing don for from had has have having he her here hers him his how i if in
+into is isn it its just ll m me my no nor not of on or our ours re s she should so some such t than
+that the their theirs them then there these they this those to too us ve very was wasn we were what
+when where which while who whom whose why will with would you your yours
+au aux ce ces cette dans de des du elle en est et il je l la le les ne nous ou par pas pour qu que
+qui se sont sur un une
+"""
+_CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_CJK_RUN = re.compile(f"[{_CJK}]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_WORD = re.compile(r"[A-Za-z0-9_]+")
+_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_SHA = re.compile(r"[0-9a-f]{8,64}")
+_SHORT_SHA = 7
+
+
+@cache
+def analyzer() -> TextAnalyzer:
+    return (
+        TextAnalyzerBuilder(Tokenizer.simple())
+        .filter(Filter.remove_long(129))
+        .filter(Filter.lowercase())
+        .filter(Filter.ascii_fold())
+        .filter(Filter.custom_stopword(STOP_WORDS.split()))
+        .filter(Filter.stemmer("english"))
+        .build()
+    )
+
+
+def expand(text: str) -> str:
+    """Spell out what tantivy's tokenizer cannot find by itself.
+
+    Identifiers stand whole and split, a SHA also in its short form, and Chinese, Japanese and
+    Korean as single characters and pairs, since no spaces mark their words.
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFKD", text.encode(errors="replace").decode())
+        text = _CJK_RUN.sub(_pairs, unicodedata.normalize("NFC", _ACCENTS.sub("", text)))
+    unusual = [w for w in _WORD.findall(text) if not (w.isalpha() and w[1:].islower())]
+    return " ".join([text, *map(_other_forms, unusual)])
+
+
+def terms(text: str) -> list[str]:
+    """The distinct terms of `text`, in order."""
+    return list(dict.fromkeys(analyzer().analyze(expand(text))))
+
+
+def _pairs(run: re.Match[str]) -> str:
+    chars = run[0]
+    return f" {' '.join([*chars, *map(str.__add__, chars, chars[1:])])} "
+
+
+def _other_forms(word: str) -> str:
+    if _SHA.fullmatch(word):
+        return "" if word.isdigit() else word[:_SHORT_SHA]
+    pieces = [piece for piece in word.split("_") if piece]
+    forms = ["".join(pieces)] if len(pieces) > 1 else []
+    for piece in pieces:
+        if len(parts := _PARTS.findall(piece)) > 1:
+            forms += parts
+    return " ".join(forms)

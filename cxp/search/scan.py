@@ -1,0 +1,87 @@
+"""Notice which files of a folder have changed."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from cxp.pool import disk
+
+# A file changed again within one tick of the clock would keep its stamp, so a young stamp is
+# marked, and the file is read once more when the mark has gone.
+_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
+YOUNG = "?"
+_CHEAP = 0.005  # seconds; a folder scanned this fast is scanned in full every time
+_REST = 200  # a larger one rests this many times as long as its full scan took
+_MAX_REST = 30
+
+Stamps = dict[str, str]
+
+
+def is_young(stat: os.stat_result) -> bool:
+    tick = _TICK_NS if stat.st_mtime_ns % 1_000_000_000 else _COARSE_TICK_NS
+    return 0 <= time.time_ns() - stat.st_mtime_ns < tick
+
+
+def stamp(stat: os.stat_result) -> str:
+    return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}{YOUNG * is_young(stat)}"
+
+
+class Scanner:
+    """Lists a pool's files, one subfolder at a time.
+
+    Git, cxp and most editors replace files, which shows in the time of the subfolder. So between
+    full scans of a large pool only such subfolders are listed; `distrust` forces a full scan.
+    """
+
+    def __init__(self, root: Path, wanted: Callable[[str], bool]) -> None:
+        self.root = root
+        self.wanted = wanted
+        self.folders: dict[str, tuple[str, list[str]]] = {}
+        self.full_scan_due = 0.0
+
+    def distrust(self) -> None:
+        self.full_scan_due = 0.0
+
+    def scan(self) -> dict[str, Stamps | None]:
+        """Each subfolder with its files' stamps, or None where it is known to be unchanged."""
+        started = time.monotonic()
+        full = started >= self.full_scan_due
+        if full:
+            self.folders = {}
+        cost = time.thread_time()
+        found = {} if self.root.is_symlink() else dict(self._scan(""))
+        cost = time.thread_time() - cost
+        if full and cost > _CHEAP:
+            self.full_scan_due = started + min(cost * _REST, _MAX_REST)
+        return found
+
+    def _scan(self, folder: str) -> Iterator[tuple[str, Stamps | None]]:
+        path = os.path.join(self.root, folder)
+        try:
+            now = stamp(os.stat(path))
+            before, children = self.folders.get(folder, ("", []))
+            files = None
+            if now != before or now.endswith(YOUNG):
+                files, children = self._list(path, folder)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return
+        self.folders[folder] = (now, children)
+        yield folder, files
+        for child in children:
+            yield from self._scan(child)
+
+    def _list(self, path: str, folder: str) -> tuple[Stamps, list[str]]:
+        files, children = {}, []
+        for entry in disk.entries(path):
+            name = folder + entry.name
+            if entry.name.startswith(".") or not name.isprintable():
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                children.append(f"{name}/")
+            elif self.wanted(name) and entry.is_file(follow_symlinks=False):
+                with suppress(FileNotFoundError):
+                    files[name] = stamp(entry.stat(follow_symlinks=False))
+        return files, children

@@ -1,0 +1,106 @@
+"""A tantivy index over numbered rows. It stores no text, only terms."""
+
+import shutil
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import tantivy
+from tantivy import Occur, Query
+
+from cxp.pool.disk import Busy
+from cxp.search.analysis import analyzer, expand
+
+FIELDS = ("text", "title", "context", "error")
+_HEAP = 48_000_000  # fixed, as is the one thread, whatever the machine
+
+Weights = Mapping[str, float]
+
+
+class TextIndex:
+    def __init__(self, folder: Path) -> None:
+        builder = tantivy.SchemaBuilder()
+        builder.add_unsigned_field("row", indexed=True, fast=True)
+        builder.add_unsigned_field("pool", indexed=True)
+        for field in FIELDS:
+            builder.add_text_field(field, tokenizer_name="cxp", index_option="freq")
+        self.schema = builder.build()
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        self.index = tantivy.Index(self.schema, str(folder))
+        self.index.config_reader("manual")
+        self.index.register_tokenizer("cxp", analyzer())
+        self.searcher = self.index.searcher()
+
+    def reload(self) -> int:
+        """See the newest commit of any process. Returns the number of rows in it."""
+        self.index.reload()
+        self.searcher = self.index.searcher()
+        return self.searcher.num_docs
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    @contextmanager
+    def writer(self, patience: float) -> Iterator[tantivy.IndexWriter]:
+        """The one writer across processes. Nothing is committed unless the caller does it."""
+        deadline = time.monotonic() + patience
+        while True:
+            try:
+                writer = self.index.writer(_HEAP, 1)
+                break
+            except ValueError as error:
+                if "LockBusy" not in str(error):
+                    raise
+                if time.monotonic() > deadline:
+                    raise Busy("another cxp is updating the index") from None
+                time.sleep(0.01)
+        try:
+            yield writer
+        finally:
+            writer.wait_merging_threads()  # frees the lock
+
+    def document(self, row: int, pool: int, fields: Mapping[str, str]) -> tantivy.Document:
+        document = tantivy.Document()
+        document.add_unsigned("row", row)
+        document.add_unsigned("pool", pool)
+        for field, text in fields.items():
+            if text:
+                document.add_text(field, expand(text))
+        return document
+
+    def rows(self, rows: Collection[int]) -> Query:
+        return Query.term_set_query(self.schema, "row", list(rows))
+
+    def rows_after(self, row: int) -> Query:
+        return Query.range_query(self.schema, "row", tantivy.FieldType.Unsigned, row + 1, None)
+
+    def pools(self, pools: Collection[int]) -> Query:
+        return Query.term_set_query(self.schema, "pool", list(pools))
+
+    def any_of(self, terms: Sequence[str], weights: Weights) -> Query:
+        """Built from terms: the query parser rejects or misreads most error messages."""
+        clauses = [
+            (Occur.Should, Query.boost_query(self._term(field, term), weight))
+            for field, weight in weights.items()
+            for term in terms
+        ]
+        return Query.boolean_query(clauses)
+
+    def near(self, term: str, distance: int) -> Query:
+        return Query.fuzzy_term_query(self.schema, "text", term, distance)
+
+    def frequency(self, term: str) -> int:
+        """How many rows have `term` in their text."""
+        return self.searcher.doc_freq("text", term)
+
+    def top(self, query: Query, within: Query, limit: int) -> dict[int, float]:
+        """The best rows and their scores, best first."""
+        both = [(Occur.Must, query), (Occur.Must, Query.const_score_query(within, 0.0))]
+        hits = self.searcher.search(Query.boolean_query(both), max(limit, 1), count=False).hits
+        rows = self.searcher.fast_field_values("row", [address for _, address in hits])
+        return {int(row or 0): score for row, (score, _) in zip(rows, hits, strict=True)}
+
+    def _term(self, field: str, term: str) -> Query:
+        return Query.term_query(self.schema, field, term, "freq")

@@ -1,0 +1,125 @@
+"""Vectors, stored by content so that they outlive branches and rebuilds, and compared in numpy."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cxp.search import database
+
+_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, vector BLOB)"
+_BLOCK = 1024
+_EXACT_UP_TO = 20_000  # past this, sign bits choose which rows are worth an exact comparison
+_RESCORED = 2_000
+
+
+class VectorStore:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.db = database.connect(path, _SCHEMA)
+        self.identity = database.identity(path)
+
+    def get(self, digests: Sequence[bytes]) -> dict[bytes, bytes]:
+        found: dict[bytes, bytes] = {}
+        for start in range(0, len(digests), 500):
+            batch = digests[start : start + 500]
+            marks = ",".join("?" * len(batch))
+            found.update(self.db.execute(f"SELECT * FROM vectors WHERE digest IN ({marks})", batch))
+        return found
+
+    def put(self, pairs: Iterable[tuple[bytes, bytes]]) -> None:
+        with database.transaction(self.db):
+            self.db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", pairs)
+
+    def remove(self, digests: Collection[bytes]) -> None:
+        self.db.executemany("DELETE FROM vectors WHERE digest = ?", [(d,) for d in digests])
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def version(self) -> tuple[int, int]:
+        """Changes when any process stores a vector."""
+        return self.db.execute("PRAGMA data_version").fetchone()[0], self.db.total_changes
+
+
+class Block:
+    """Up to `_BLOCK` vectors, so that adding one never copies them all."""
+
+    def __init__(self, rows: Sequence[int], data: bytes) -> None:
+        self.rows = np.array(rows, dtype=np.int64)
+        self.values = np.frombuffer(data, dtype=np.int8).reshape(len(rows), -1)
+        self.norms = np.linalg.norm(self.values.astype(np.float32), axis=1) + 1e-9
+        self.signs = _signs(self.values)
+
+
+class Matrix:
+    """The vectors of one pool. Rows that were deleted stay, and the caller filters them out."""
+
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self.last_row = 0
+        self.missing: dict[int, bytes] = {}
+        self.version: tuple[int, int] | None = None
+
+    def extend(self, new: Iterable[tuple[int, bytes]], store: VectorStore) -> None:
+        """Take in the rows after `last_row`, and any vectors that have been stored since."""
+        wanted = dict(new)
+        self.last_row = max(wanted, default=self.last_row)
+        self.missing |= wanted
+        if (version := store.version()) != self.version:
+            self.version, wanted = version, self.missing
+        rows = list(wanted)
+        for start in range(0, len(rows), _BLOCK):
+            batch = {row: self.missing[row] for row in rows[start : start + _BLOCK]}
+            stored = store.get(list(batch.values()))
+            self._add({row: stored[digest] for row, digest in batch.items() if digest in stored})
+
+    def _add(self, vectors: dict[int, bytes]) -> None:
+        if not vectors:
+            return
+        rows, data = list(vectors), b"".join(vectors.values())
+        if self.blocks and len(self.blocks[-1].rows) + len(rows) <= _BLOCK:
+            last = self.blocks.pop()
+            rows, data = last.rows.tolist() + rows, last.values.tobytes() + data
+        self.blocks.append(Block(rows, data))
+        for row in vectors:
+            del self.missing[row]
+
+
+class Similarity:
+    """The cosine of one vector with those of some pools."""
+
+    def __init__(self, vector: bytes, matrices: Sequence[Matrix]) -> None:
+        values = np.frombuffer(vector, dtype=np.int8)
+        self.unit = values.astype(np.float32) / np.linalg.norm(values.astype(np.float32))
+        self.signs = _signs(values[None, :])
+        self.blocks = [block for matrix in matrices for block in matrix.blocks]
+        self.rows = np.concatenate([np.empty(0, np.int64), *(b.rows for b in self.blocks)])
+        self.starts = np.cumsum([0, *(len(block.rows) for block in self.blocks)])
+
+    def top(self, limit: int) -> dict[int, float]:
+        places = np.arange(len(self.rows))
+        if len(places) > max(_EXACT_UP_TO, 4 * limit):
+            distances = [np.bitwise_count(b.signs ^ self.signs).sum(axis=1) for b in self.blocks]
+            keep = max(_RESCORED, 4 * limit)
+            places = np.sort(np.argpartition(np.concatenate(distances), keep)[:keep])
+        cosines = self._cosines(places)
+        best = np.argsort(-cosines, kind="stable")[:limit]
+        return dict(zip(self.rows[places[best]].tolist(), cosines[best].tolist(), strict=True))
+
+    def of(self, rows: Collection[int]) -> dict[int, float]:
+        places = np.flatnonzero(np.isin(self.rows, list(rows)))
+        return dict(zip(self.rows[places].tolist(), self._cosines(places).tolist(), strict=True))
+
+    def _cosines(self, places: NDArray[np.int64]) -> NDArray[np.float32]:
+        cuts = np.searchsorted(places, self.starts)
+        parts = [np.empty(0, np.float32)]
+        for number in np.flatnonzero(np.diff(cuts)):
+            block = self.blocks[number]
+            own = places[cuts[number] : cuts[number + 1]] - self.starts[number]
+            parts.append(block.values[own].astype(np.float32) @ self.unit / block.norms[own])
+        return np.concatenate(parts)
+
+
+def _signs(values: NDArray[np.int8]) -> NDArray[np.uint64]:
+    bits = np.packbits(values > 0, axis=1)
+    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)

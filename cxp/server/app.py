@@ -1,0 +1,77 @@
+"""The catalog as an MCP server, for any transport."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import anyio.to_thread
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+
+from cxp import __version__
+from cxp.catalog import toolsets
+from cxp.catalog.gateway import explain
+from cxp.catalog.tool import Tool, did_you_mean
+from cxp.core import background
+from cxp.core.workspace import Workspace
+from cxp.model import CxpError, NotFound
+
+Context = ServerRequestContext[Any, Any]
+
+# Claude Code shows the model only a tool's name until it is looked up, unless it is marked.
+_ALWAYS_LOADED = ("fetch_project_context", "search_context")
+
+
+def build(workspace: Callable[[Context], Workspace], sets: Sequence[str] = ("default",)) -> Server:
+    """`workspace` says who is calling, and from where. It is asked on every request."""
+    tools, instructions = toolsets.listed(sets)
+
+    async def list_tools(ctx: Context, _: object) -> types.ListToolsResult:
+        gate_open = False
+        with suppress(CxpError):  # a call reports it; the list must still load
+            ws = workspace(ctx)
+            gate_open = ws.settings_of(None).allow_destructive
+            background.embed(ws)
+        return types.ListToolsResult(tools=[_describe(tool, gate_open) for tool in tools.values()])
+
+    async def call_tool(ctx: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        def call() -> str:
+            if params.name not in tools:
+                close = did_you_mean(params.name, tools) or list(tools)
+                raise NotFound(f"no tool {params.name[:100]}; try {', '.join(close)}")
+            ws = workspace(ctx)
+            reply = tools[params.name].call(ws, params.arguments or {})
+            background.embed(ws)
+            return str(reply)
+
+        try:
+            text, failed = await anyio.to_thread.run_sync(call, abandon_on_cancel=True), False
+        except Exception as error:  # every request gets a reply
+            text, failed = explain(error), True
+        content = types.TextContent(type="text", text=text)
+        return types.CallToolResult(content=[content], is_error=failed)
+
+    return Server(
+        "cxp",
+        version=__version__,
+        instructions=instructions,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _describe(tool: Tool, gate_open: bool) -> types.Tool:
+    reaches_all = tool.name.endswith("_call")
+    writes = tool.writes or reaches_all
+    hints = types.ToolAnnotations(
+        read_only_hint=not writes,
+        destructive_hint=(tool.destroys or (reaches_all and gate_open)) if writes else None,
+        open_world_hint=False,
+    )
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.schema,
+        annotations=hints,
+        _meta={"anthropic/alwaysLoad": True} if tool.name in _ALWAYS_LOADED else None,
+    )
