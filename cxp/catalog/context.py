@@ -94,8 +94,8 @@ def _titles(entry: Entry) -> str:
 def get_project_context(
     ws: Workspace,
     ids: Annotated[
-        list[str] | None, Meta(description="Of summaries or insights. Default: all", max_length=200)
-    ] = None,
+        tuple[str, ...], Meta(description="Of summaries or insights. Default: all", max_length=200)
+    ] = (),
     cursor: Cursor = None,
 ) -> Reply:
     """The full text of summaries or insights, by the ids from fetch or search."""

@@ -18,9 +18,9 @@ from cxp.model import BadInput, Refused
 # Any tool may take these two. They choose the workspace, so most functions never see them.
 COMMON = {
     "project_path": Annotated[
-        str | None, Meta(description="Project folder. Default: the server's", max_length=4096)
+        str, Meta(description="Project folder. Default: the server's", max_length=4096)
     ],
-    "agent_id": Annotated[str | None, Meta(description="Who is calling", max_length=200)],
+    "agent_id": Annotated[str, Meta(description="Who is calling", max_length=200)],
 }
 
 
@@ -64,7 +64,7 @@ class Tool:
             p.name: (p.name, p.annotation, *([] if p.default is p.empty else [p.default]))
             for p in self._own
         }
-        common = [(name, COMMON[name], None) for name in self.common if name not in fields]
+        common = [(name, COMMON[name], "") for name in self.common if name not in fields]
         return msgspec.defstruct(self.name, [*fields.values(), *common], kw_only=True)
 
     @cached_property
