@@ -42,7 +42,9 @@ def search(
     mode: Mode = "hybrid",
     scope: str | None = None,
     everywhere: bool = False,
+    all_signals: bool = False,
 ) -> Results:
+    """`all_signals` ranks as Litica does; see `cxp.search.rank`."""
     if not text.strip():
         raise BadInput("the query is empty; say what to look for")
     wanted = wanted or Filter()
@@ -59,6 +61,6 @@ def search(
     result = ws.index.search(pools, query, wanted, mode, max(_CANDIDATES, 2 * limit))
     known = browse.annotate(ws, [candidate.memory for candidate in result.candidates])
     candidates = [replace(c, memory=m) for c, m in zip(result.candidates, known, strict=True)]
-    setting = rank.Setting(now, ws.root, usage.journal(ws.home).use)
+    setting = rank.Setting(now, ws.root, usage.journal(ws.home).use, all_signals)
     hits = rank.distinct(rank.rank(query, candidates, setting), limit)
     return Results(result.mode, hits, query, result.notes, problems)

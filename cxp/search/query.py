@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 
+from cxp.search import errors
 from cxp.search.analysis import terms
 
 MAX_CHARS = 50_000
@@ -25,10 +26,6 @@ _RELATIVE = re.compile(
     r"|(\d{1,3}|a|one|two|three|four|five|six) (day|week|month|year)s? ago)\b",
     re.IGNORECASE,
 )
-_ERROR = re.compile(r"(?:error|exception|fatal|panic|traceback|failed)\b[:( \[]", re.IGNORECASE)
-_FRAME = re.compile(r"\s+(?:at \S|File \")|\s*\S+:\d+ \+0x")
-_FOLDERS = re.compile(r"(?<![\w.@~:/\\-])(?:[A-Za-z]:|~)?(?:[/\\][\w.@-]+)+[/\\]")
-_IDS = re.compile(r"\b(?:0x)?(?=[a-f-]*\d)[0-9a-f-]{7,}\b|:\d+\b|\bline \d+")
 
 
 class Query(Struct, frozen=True):
@@ -36,23 +33,16 @@ class Query(Struct, frozen=True):
     terms: list[str]
     is_error: bool
     period: tuple[datetime, datetime] | None
+    asked: str = ""  # as it was given
 
 
 def understand(text: str, now: datetime) -> Query:
-    is_error = bool(_ERROR.search(text))
+    is_error = errors.is_pasted(text)
     period, rest = (None, text) if is_error else _period(text, now)
-    meaning = _without_particulars(text) if is_error else rest
+    meaning = errors.gist(text) if is_error else rest
     # The particulars stay as terms: they do no harm, and sometimes they are the same.
     found = terms(f"{meaning}\n{rest}")[:_MAX_TERMS]
-    return Query(meaning.strip() or text, found, is_error, period)
-
-
-def _without_particulars(error: str) -> str:
-    """An error without what differs each time it happens: frames, folders, lines and ids."""
-    lines = error.splitlines()
-    said = [line for line in lines if not _FRAME.match(line)] or lines
-    said.sort(key=lambda line: not _ERROR.search(line) or line.startswith("Traceback"))
-    return _IDS.sub("", _FOLDERS.sub("", "\n".join(said)))
+    return Query(meaning.strip() or text, found, is_error, period, text)
 
 
 def _period(text: str, now: datetime) -> tuple[tuple[datetime, datetime] | None, str]:

@@ -10,7 +10,9 @@ from msgspec import Struct
 
 from cxp.model import Memory
 from cxp.pool.page import begins
+from cxp.search import errors
 from cxp.search.analysis import terms
+from cxp.search.facets import facets, shared
 from cxp.search.query import Query
 
 FIELD_WEIGHTS = {"text": 1.0, "title": 0.5, "context": 0.5, "error": 0.5}
@@ -19,6 +21,8 @@ IMPORTANCE_STEP = 0.02  # for each point above or below 5
 RECENCY_SHARE = 0.1  # the most that age can take away
 HALF_LIFE_DAYS = 7
 OUTSIDE_PERIOD = 0.6
+PART_WEIGHTS = {"goal": 0.30, "things": 0.25, "mood": 0.20, "timing": 0.25}
+PARTS_BONUS = 0.1
 USE_LIFT = 0.15
 STALE = 0.8
 OTHER_PROJECT = 0.8
@@ -45,6 +49,7 @@ class Setting(Struct, frozen=True):
     now: datetime
     project: str | None = None
     use: Mapping[str, float] = {}  # by id: times it helped, less the times it did not
+    all_signals: bool = False
 
 
 def rank(query: Query, candidates: Sequence[Candidate], setting: Setting) -> list[Hit]:
@@ -97,11 +102,25 @@ def lifts(query: Query, memory: Memory, setting: Setting) -> dict[str, float]:
         found["period"] = 1.0 if inside else OUTSIDE_PERIOD
     if use := setting.use.get(memory.id):
         found["use"] = 1 + USE_LIFT * use / (abs(use) + 2)
+    if setting.all_signals:
+        parts = shared(facets(query.asked), facets(memory.content))
+        found |= {p: 1 + PART_WEIGHTS[p] * share for p, share in parts.items() if share}
     if memory.stale:
         found["stale"] = STALE
     if setting.project and memory.project not in (None, setting.project):
         found["other_project"] = OTHER_PROJECT
     return found
+
+
+def is_sure(hit: Hit, query: Query) -> bool:
+    """Whether the hit surely explains the output of a failed command, so may be offered unasked.
+
+    Scores cannot tell: two errors that differ in one name share nearly all their terms.
+    """
+    memory = hit.memory
+    if memory.status != "active" or memory.stale or memory.flags:
+        return False
+    return errors.same_failure(query.asked, memory.error or "", memory.content)
 
 
 def distinct(hits: Sequence[Hit], limit: int) -> list[Hit]:
