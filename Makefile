@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: test demo docs pins clients bench
+
+test: .venv/ready
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/pytest -q -n auto
+
+demo: .venv/ready
+	@$(BIN)/python -m tests.demo
+
+# Writes the generated pages and the example pool again.
+docs: .venv/ready
+	$(BIN)/python -m tests.reference
+	$(BIN)/python -m tests.demo --example
+
+pins: .venv/ready
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/uv pip compile -q --universal --upgrade --extra dev --python-version 3.11 \
+		--no-header --no-annotate pyproject.toml -o constraints.txt
+
+.venv/ready: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev]"
+	touch $@

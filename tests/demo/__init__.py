@@ -1,0 +1,1 @@
+"""An invented shop, with invented conversations. `ContextPool.example/` is what they give."""

@@ -1,0 +1,33 @@
+"""Run cxp in a scratch folder. With --example, write its pool to `ContextPool.example/`."""
+
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.demo import scene
+
+EXAMPLE = Path(__file__).parents[2] / "ContextPool.example"
+COMMANDS = (
+    ["sync"],
+    ["search", "--limit", "1", "OperationalError: database is locked"],
+    ["recall", "add partial refunds"],
+)
+
+
+def main():
+    home = Path(tempfile.mkdtemp(prefix="cxp-demo-")).resolve()
+    repo = scene.build(home)
+    env = scene.environment(home) | {"CXP_SEARCH_MODEL": "none"}  # the demo downloads nothing
+    for command in COMMANDS:
+        print(f"\n$ cxp {shlex.join(command)}", flush=True)
+        subprocess.run([sys.executable, "-m", "cxp", *command], cwd=repo, env=env, check=True)
+    if "--example" in sys.argv:
+        shutil.rmtree(EXAMPLE, ignore_errors=True)
+        shutil.copytree(repo / "ContextPool", EXAMPLE)
+    print(f"\nThe files are in {repo / 'ContextPool'}")
+
+
+main()
