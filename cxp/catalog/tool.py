@@ -45,6 +45,7 @@ class Tool:
     writes: bool
     destroys: bool
     common: Collection[str]
+    archive: bool = False  # it reads the host's conversations
 
     @property
     def name(self) -> str:
@@ -75,35 +76,50 @@ class Tool:
 
     def check(self, ws: Workspace, given: Mapping[str, Any]) -> Record:
         """The arguments, typed and complete, if this caller may make this call."""
-        names = self._arguments.__struct_fields__
-        if unknown := [name for name in given if name not in names]:
-            close = did_you_mean(unknown[0], names)
-            hint = f"did you mean {close[0]}?" if close else f"it takes {', '.join(names)}"
-            raise BadInput(f"{self.name} has no argument {', '.join(unknown)[:200]}; {hint}")
+        return self._admit(ws, given)[1]
+
+    def call(self, ws: Workspace, given: Mapping[str, Any]) -> Reply:
+        ws, arguments = self._admit(ws, given)
+        return self.function(ws, **{p.name: arguments[p.name] for p in self._own})
+
+    def _admit(self, ws: Workspace, given: Mapping[str, Any]) -> tuple[Workspace, Record]:
+        """Every call passes here, whichever way it came."""
+        ws.permit(self.writes, self.archive)
         if self.destroys and not ws.settings.allow_destructive:
             raise Gated(
                 f"{self.name} is destructive, and the user has not allowed that"
                 " (`cxp config set mcp.allow_destructive true`)"
             )
+        arguments = self._typed(given)
+        if path := arguments.get("project_path"):
+            ws = ws.at(Path(path))
+        if agent := arguments.get("agent_id"):
+            ws = ws.acting_as(agent)
+            arguments["agent_id"] = ws.caller.agent  # a token overrules it
+        return ws, arguments
+
+    def _typed(self, given: Mapping[str, Any]) -> Record:
+        names = self._arguments.__struct_fields__
+        if unknown := [name for name in given if name not in names]:
+            close = did_you_mean(unknown[0], names)
+            hint = f"did you mean {close[0]}?" if close else f"it takes {', '.join(names)}"
+            raise BadInput(f"{self.name} has no argument {', '.join(unknown)[:200]}; {hint}")
         present = {name: value for name, value in given.items() if value is not None}
         try:
             return msgspec.structs.asdict(msgspec.convert(present, self._arguments, strict=False))
         except (msgspec.ValidationError, UnicodeError) as error:
             raise BadInput(f"{self.name}: {str(error).replace('`$.', '`')}") from None
 
-    def call(self, ws: Workspace, given: Mapping[str, Any]) -> Reply:
-        arguments = self.check(ws, given)
-        if path := arguments.get("project_path"):
-            ws = ws.at(Path(path))
-        if agent := arguments.get("agent_id"):
-            ws = ws.acting_as(agent)
-        return self.function(ws, **{p.name: arguments[p.name] for p in self._own})
-
 
 def tool(
-    domain: str, *, writes: bool = False, destroys: bool = False, common: Collection[str] = COMMON
+    domain: str,
+    *,
+    writes: bool = False,
+    destroys: bool = False,
+    archive: bool = False,
+    common: Collection[str] = COMMON,
 ) -> Callable[[Callable[..., Reply]], Tool]:
-    return lambda function: Tool(function, domain, writes or destroys, destroys, common)
+    return lambda function: Tool(function, domain, writes or destroys, destroys, common, archive)
 
 
 def did_you_mean(name: str, names: Collection[str]) -> list[str]:

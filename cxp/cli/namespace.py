@@ -1,33 +1,39 @@
 """namespace."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Typer
+from typer import Argument, Context, Option, Typer
 
 from cxp.cli import options, output
-from cxp.core import namespaces
+from cxp.core import namespaces, tenants
+from cxp.core.home import find_home
 from cxp.core.namespaces import Access
+from cxp.core.workspace import Caller, Workspace
 
 app = Typer()
 
 Name = Annotated[str, Argument(help="The namespace.")]
 Agent = Annotated[str, Argument(help="The agent's id.")]
+Tenant = Annotated[str, Option(help="The tenant of `cxp serve --http` that it belongs to.")]
 
 
 @app.callback(invoke_without_command=True)
-def namespace(ctx: Context, json: options.Json = False) -> None:
+def namespace(ctx: Context, tenant: Tenant = tenants.DEFAULT, json: options.Json = False) -> None:
     """Pools that several agents share, with access set for each agent."""
-    if not ctx.invoked_subcommand:
-        list_namespaces(json)
+    if ctx.invoked_subcommand:  # `--tenant` may stand before the command or after it
+        ctx.default_map = {ctx.invoked_subcommand: {"tenant": tenant}}
+    else:
+        list_namespaces(tenant, json)
 
 
 @app.command("list")
-def list_namespaces(json: options.Json = False) -> None:
+def list_namespaces(tenant: Tenant = tenants.DEFAULT, json: options.Json = False) -> None:
     """List the namespaces, and who may use them.
 
     Example: `cxp namespace list`
     """
-    grants = namespaces.load(options.workspace(None).data)
+    grants = namespaces.load(_data(tenant))
     if json:
         output.emit({"namespaces": [{"name": k, "access": v} for k, v in grants.items()]})
         return
@@ -39,13 +45,15 @@ def list_namespaces(json: options.Json = False) -> None:
 
 
 @app.command()
-def create(name: Name) -> None:
+def create(name: Name, tenant: Tenant = tenants.DEFAULT) -> None:
     """Make a namespace. No agent may use it until it is granted access.
 
     Example: `cxp namespace create research`
     """
-    namespaces.create(options.workspace(None).data, name)
-    output.note(f"Created {name}; `cxp namespace grant {name} AGENT write` opens it to an agent.")
+    namespaces.create(_data(tenant), name)
+    command = f"cxp namespace grant {name} AGENT write"
+    command += "" if tenant == tenants.DEFAULT else f" --tenant {tenant}"
+    output.note(f"Created {name}; `{command}` opens it to an agent.")
 
 
 @app.command()
@@ -53,20 +61,27 @@ def grant(
     name: Name,
     agent: Agent,
     access: Annotated[Access, Argument(help="Writing includes reading.")] = "read",
+    tenant: Tenant = tenants.DEFAULT,
 ) -> None:
     """Let an agent read, or also write.
 
     Example: `cxp namespace grant research planner write`
     """
-    namespaces.grant(options.workspace(None).data, name, agent, access)
+    namespaces.grant(_data(tenant), name, agent, access)
     output.note(f"{agent} may now {access} {name}.")
 
 
 @app.command()
-def revoke(name: Name, agent: Agent) -> None:
+def revoke(name: Name, agent: Agent, tenant: Tenant = tenants.DEFAULT) -> None:
     """Take an agent's access away.
 
     Example: `cxp namespace revoke research planner`
     """
-    namespaces.grant(options.workspace(None).data, name, agent, None)
+    namespaces.grant(_data(tenant), name, agent, None)
     output.note(f"{agent} may no longer use {name}.")
+
+
+def _data(tenant: str) -> Path:
+    home = find_home()
+    home.prepare()
+    return Workspace(Path.cwd(), Caller(), tenants.home_of(home, tenant)).data

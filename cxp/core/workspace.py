@@ -24,8 +24,18 @@ class Caller(Struct, frozen=True):
     person: bool = False  # the user in person, at the command line or on the page
 
 
+def remote_side(project: Project) -> Project:
+    """The project with the store of its remote callers, who must not see the host's drafts."""
+    return Project(project.root, project.store / "remote", project.record)
+
+
 class Workspace:
-    """Cheap to make. Make one for each request, so that changed settings count at once."""
+    """Cheap to make. Make one for each request, so that changed settings count at once.
+
+    This one is a local caller's, who may do anything. `cxp.core.remote` narrows it to a token.
+    """
+
+    remote = False
 
     def __init__(self, folder: Path, caller: Caller, home: Home | None = None) -> None:
         self.folder = folder.expanduser()
@@ -40,6 +50,18 @@ class Workspace:
 
     def acting_as(self, agent: str) -> "Workspace":
         return Workspace(self.folder, Caller(agent), self.home)
+
+    def permit(self, writes: bool = False, archive: bool = False) -> None:
+        """Raises Refused unless the caller may write, or read the host's conversations."""
+
+    def readable(self, path: Path) -> Path:
+        """The file or folder that the caller named. Raises Refused unless it may read it."""
+        return self.folder / path.expanduser()
+
+    @cached_property
+    def syncer(self) -> "Workspace | None":
+        """The workspace in which to read transcripts for this caller, if that may be done."""
+        return self
 
     @cached_property
     def here(self) -> Project | None:
@@ -86,12 +108,15 @@ class Workspace:
         """This project, then the others that may be seen from it."""
         others = [
             project
-            for project in projects.known_projects(self.home)
+            for project in self._known()
             if not (self.here and project.store == self.here.store) and project.root.is_dir()
         ]
         rules = ((project, self.settings_of(project)) for project in others)
         visible = [project for project, its in rules if not (its.isolated or its.excluded)]
         return [self.here, *visible] if self.here else visible
+
+    def _known(self) -> list[Project]:
+        return projects.known_projects(self.home)
 
     def pools(self, everywhere: bool = False, scope: str | None = None) -> list[Pool]:
         """What is served to this caller: all of it, or just one scope."""
@@ -111,13 +136,20 @@ class Workspace:
         return found
 
     def project_pools(self, project: Project) -> list[Pool]:
+        """The repository's pool, then the drafts, then the rest."""
         label = str(project.root)
+        remote = remote_side(project).drafts
         return [
             Pool(project.pool, "project", label),
             Pool(project.drafts, "private", label),
+            *([Pool(remote, "private", label)] if remote.is_dir() else []),
             *team.pools(self.home, project),
-            *(Pool(path, "original", label) for path in original.folders(self.home, project.root)),
+            *self._original(project),
         ]
+
+    def _original(self, project: Project) -> list[Pool]:
+        folders = original.folders(self.home, project.root)
+        return [Pool(path, "original", str(project.root)) for path in folders]
 
     @property
     def pending(self) -> Pool:
