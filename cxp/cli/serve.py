@@ -1,7 +1,7 @@
 """serve and call."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -10,18 +10,59 @@ from cxp.core.home import find_home
 from cxp.core.workspace import Caller, Workspace
 from cxp.model import BadInput
 
+HOST, PORT, RATE = "127.0.0.1", 8731, 6000
+
 Tools = Annotated[
     str,
     Option(metavar="SET,...", help="default, contextpool, solucortex, litica or m3; or several."),
 ]
 
 
-def serve(tools: Tools = "default", project: options.Project = None) -> None:
-    """Serve memory to an agent over MCP, on standard input and output.
+def _http_option(text: str, **more: Any) -> Any:
+    return Option(help=text, rich_help_panel="With --http", **more)
+
+
+def serve(
+    tools: Tools = "default",
+    project: options.Project = None,
+    http: Annotated[
+        bool, Option("--http", help="Serve remote agents, each with a token from `cxp token add`.")
+    ] = False,
+    host: Annotated[str, _http_option("The address to listen on.")] = HOST,
+    port: Annotated[int, _http_option("0 picks a free one.", min=0, max=65535)] = PORT,
+    allow_host: Annotated[
+        list[str] | None,
+        _http_option(
+            "A name that clients use, such as a proxy's. May be repeated.", metavar="NAME"
+        ),
+    ] = None,
+    rate: Annotated[
+        int, _http_option("Requests a minute for each token; 0 is no limit.", min=0)
+    ] = RATE,
+) -> None:
+    """Serve memory over MCP: to one agent on standard input and output, or to many over HTTP.
 
     Example: `claude mcp add cxp -- cxp serve`
     """
-    _stdio(tools, project, None)
+    if not http:
+        if allow_host or (host, port, rate) != (HOST, PORT, RATE):
+            raise BadInput("--host, --port, --allow-host and --rate need --http")
+        _stdio(tools, project, None)
+        return
+    from cxp.core import tokens
+    from cxp.server import http as server
+
+    ws = options.workspace(project)
+    names = [host, *(allow_host or ())]
+    app = server.build_app(ws.home, ws.folder, _sets(tools), names, rate)
+    with server.listen(host, port) as listener:
+        if not tokens.load(ws.home).tokens:
+            output.warn("nobody can call it yet; `cxp token add AGENT` makes a token")
+        if not server.is_local(listener):
+            output.warn("plain HTTP shows tokens to the network; put a TLS proxy in front")
+        output.note(f"Serving {server.url_of(listener)}")
+        _log_to_stderr()
+        server.server_for(app).run([listener])
 
 
 def mcp(
@@ -36,13 +77,20 @@ def mcp(
 
 
 def _stdio(tools: str, project: Path | None, original: Path | None) -> None:
-    import logging
-
     from cxp.server import stdio
 
+    _log_to_stderr()
+    stdio.serve(options.workspace(project).folder, find_home(original), _sets(tools))
+
+
+def _sets(tools: str) -> list[str]:
+    return [name.strip().lower() for name in tools.split(",") if name.strip()] or ["default"]
+
+
+def _log_to_stderr() -> None:
+    import logging
+
     logging.basicConfig(format="cxp: %(message)s")
-    sets = [name.strip().lower() for name in tools.split(",") if name.strip()]
-    stdio.serve(options.workspace(project).folder, find_home(original), sets or ["default"])
 
 
 def call(

@@ -152,27 +152,21 @@ class RemoteWorkspace(Workspace):
         if pool.name == "original" or pool.path in drafts:
             raise Refused("that memory is unpublished, so only the host may change it")
 
-    def readable(self, path: Path) -> Path:
-        """Hidden files and pools are left out: they hold keys, conversations and others' memory."""
-        given = Path(os.path.normpath(self.folder / path))
-        # The disk is asked only about a path that is inside as written.
-        if "\0" not in str(given) and self._is_open(given):
-            real = Path(os.path.realpath(given))
-            if self._is_open(real) and self._is_in_no_other_project(real):
-                return real
-        raise Refused(
-            "this token may read only the project's own files, and no hidden one;"
-            " send any other to POST /documents"
-        )
+    def may_read(self, path: Path) -> bool:
+        if "\0" in str(path) or not self._is_open(Path(os.path.normpath(path))):
+            return False  # without a look at the disk
+        return self._is_open(Path(os.path.realpath(path)))
 
     def _is_open(self, path: Path) -> bool:
+        """Hidden files, pools and nested repositories hold keys, conversations or others' work."""
         if not path.is_relative_to(self.folder):
             return False
-        parts = path.relative_to(self.folder).parts
-        closed = any(part[0] == "." or part.lower() == projects.POOL.lower() for part in parts)
-        own = (self._host.data, self._host.cache, self._host.config)
-        return not closed and not any(path.is_relative_to(each.resolve()) for each in own)
-
-    def _is_in_no_other_project(self, path: Path) -> bool:
-        between = (each for each in (path, *path.parents) if self.folder in each.parents)
-        return not any(os.path.lexists(each / ".git") for each in between)
+        own = [each.resolve() for each in (self._host.data, self._host.cache, self._host.config)]
+        return not any(
+            step.name.startswith(".")
+            or step.name.lower() == projects.POOL.lower()
+            or step in own
+            or os.path.lexists(step / ".git")
+            for step in (path, *path.parents)
+            if self.folder in step.parents
+        )

@@ -54,9 +54,9 @@ class Workspace:
     def permit(self, writes: bool = False, archive: bool = False) -> None:
         """Raises Refused unless the caller may write, or read the host's conversations."""
 
-    def readable(self, path: Path) -> Path:
-        """The file or folder that the caller named. Raises Refused unless it may read it."""
-        return self.folder / path.expanduser()
+    def may_read(self, path: Path) -> bool:
+        """Whether a tool may open this absolute path for the caller, or say that it exists."""
+        return True
 
     @cached_property
     def syncer(self) -> "Workspace | None":
