@@ -13,7 +13,7 @@ from cxp.search import rank
 from cxp.search.index import Mode
 from cxp.search.query import MAX_CHARS, Query, understand
 from cxp.search.rank import Hit
-from cxp.search.table import Filter
+from cxp.search.table import Filter, Pool
 
 _CANDIDATES = 30  # from each of keywords and meaning
 
@@ -42,6 +42,7 @@ def search(
     mode: Mode = "hybrid",
     scope: str | None = None,
     everywhere: bool = False,
+    pools: list[Pool] | None = None,  # instead of those of the scope
     all_signals: bool = False,
 ) -> Results:
     """`all_signals` ranks as Litica does; see `cxp.search.rank`."""
@@ -50,7 +51,7 @@ def search(
     wanted = wanted or Filter()
     now = wanted.as_of or datetime.now(UTC)
     query = parse_query(ws, text, now)
-    pools = ws.pools(everywhere or not ws.here, scope)
+    pools = pools or ws.pools(everywhere or not ws.here, scope)
     problems = ws.index.problems(pools)
     if query.period and not query.terms:  # "what did we do last week?"
         during = replace(wanted, since=query.period[0], until=query.period[1])

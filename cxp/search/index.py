@@ -34,6 +34,13 @@ class Found(Struct, frozen=True):
     notes: list[str]
 
 
+class Tally(Struct, frozen=True):
+    day: str | None  # ISO, in UTC
+    type: str
+    agent: str | None
+    memories: int
+
+
 @cache
 def open_index(folder: Path, model: str) -> "Index":
     """One for each process, shared by its threads."""
@@ -115,6 +122,27 @@ class Index:
             query = f"SELECT count(DISTINCT file), count(DISTINCT id) FROM items WHERE {where.sql}"
             files, memories = self.table.db.execute(query, where.values).fetchone()
             return files, memories
+
+        return self._fresh(pools, work)
+
+    def tally(self, pools: Pools, wanted: Filter) -> list[Tally]:
+        """How many memories pass the filter, without loading them."""
+
+        def work() -> list[Tally]:
+            where = self.table.where(pools, wanted)
+            query = f"""SELECT date(begins, 'unixepoch'), type, agent, count(DISTINCT id)
+                        FROM items WHERE {where.sql} GROUP BY 1, 2, 3"""
+            return [Tally(*row) for row in self.table.db.execute(query, where.values)]
+
+        return self._fresh(pools, work)
+
+    def completions(self, pools: Pools, prefix: str, count: int) -> list[str]:
+        """The commonest terms of these pools that start so."""
+
+        def work() -> list[str]:
+            text = self.table.text()
+            within = text.pools([self.table.pool(pool.path) for pool in pools])
+            return [t for t, _ in text.searcher.terms_with_prefix("text", prefix, within, count)]
 
         return self._fresh(pools, work)
 

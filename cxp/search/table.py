@@ -43,6 +43,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     until: datetime | None = None
     as_of: datetime | None = None  # what held then, in the words it had then
     superseded: bool = False  # include what has been superseded
+    only_superseded: bool = False
 
 
 class PageInfo(Struct, frozen=True):
@@ -156,7 +157,10 @@ class MemoryTable(Mirror):
             values += [wanted.as_of.timestamp()] * 3
         else:
             clauses.append("reworded IS NULL")
-            clauses += [] if wanted.superseded else [f"NOT EXISTS ({closed})"]
+            if wanted.only_superseded:
+                clauses.append(f"EXISTS ({closed})")
+            elif not wanted.superseded:
+                clauses.append(f"NOT EXISTS ({closed})")
         if wanted.types:
             clauses.append(f"type IN ({','.join('?' * len(wanted.types))})")
             values += wanted.types
