@@ -1,0 +1,77 @@
+"""The table of pages, and the one place where a request becomes a visit and an error a page."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from cxp.model import CxpError, NotFound, Refused
+from cxp.web import actions, pages
+from cxp.web.guard import STATIC, Secrets, guard, same
+from cxp.web.templating import render
+from cxp.web.visit import Visit, status_of
+
+View = Callable[[Visit], Response]
+
+MAX_BODY = 1_000_000  # the longest memory, in the script that takes most bytes, fits
+ROUTES: list[tuple[str, str, View]] = [
+    ("GET", "/", pages.memories),
+    ("GET", "/sessions", pages.sessions),
+    ("GET", "/review", pages.review),
+    ("GET", "/memory/{id}", pages.memory),
+    ("GET", "/memory/{id}/edit", partial(actions.form, action="edit")),
+    ("GET", "/memory/{id}/supersede", partial(actions.form, action="supersede")),
+    ("GET", "/memory/{id}/reject", actions.ask_to_reject),
+    ("POST", "/memory/{id}/edit", partial(actions.save, action="edit")),
+    ("POST", "/memory/{id}/supersede", partial(actions.save, action="supersede")),
+    ("POST", "/memory/{id}/reject", actions.reject),
+    ("POST", "/memory/{id}/reopen", actions.reopen),
+    ("POST", "/memory/{id}/flag", actions.flag),
+    ("POST", "/approve", actions.approve),
+]
+
+
+def build(folder: Path, secrets: Secrets) -> Starlette:
+    async def endpoint(view: View, request: Request) -> Response:
+        async with request.form(max_files=0) as form:
+            fields = {name: str(value) for name, value in form.items()}
+        return await run_in_threadpool(_answer, view, Visit(folder, secrets, request, fields))
+
+    routes = [
+        Route(path, partial(endpoint, view), methods=[method])
+        for method, path, view in (*ROUTES, ("GET", "/{rest:path}", _missing))
+    ]
+    files = StaticFiles(directory=Path(__file__).with_name("static"))
+    return Starlette(
+        routes=[Mount(STATIC, files), Mount(secrets.base, routes=routes)],
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=partial(guard, secrets))],
+        max_body_size=MAX_BODY,
+    )
+
+
+def _answer(view: View, visit: Visit) -> Response:
+    try:
+        if visit.request.method == "POST" and not same(visit.form.get("csrf", ""), visit.csrf):
+            raise Refused("this form did not come from this page; reload it and try again")
+        return view(visit)
+    except CxpError as error:
+        message, status = str(error), status_of(error)
+    except Exception as error:
+        logging.getLogger(__name__).exception("cxp: the page failed")
+        message, status = f"{error}; the terminal has the details", 500
+    # Without the usual frame, which needs the very settings and index that may be at fault.
+    page = render("error.html", message=message, status=status, home=f"{visit.base}/")
+    return HTMLResponse(page, status)
+
+
+def _missing(visit: Visit) -> Response:
+    raise NotFound("there is no such page")

@@ -1,0 +1,77 @@
+"""The templates, and the filters that they use. Everything is escaped unless `markup` made it."""
+
+import hashlib
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cxp.model import TYPES, Memory
+from cxp.pool.page import begins
+from cxp.search.excerpt import excerpt
+from cxp.web import markup
+
+_PREVIEW = 240
+# Related types share a colour. Any other type is grey.
+_TONES = {
+    "red": ("bug", "risk", "sensitive_module"),
+    "amber": ("gotcha", "tech_debt"),
+    "green": ("fix",),
+    "blue": ("decision", "architecture"),
+    "violet": ("pattern", "convention"),
+    "teal": ("learning", "external_integration"),
+}
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def version(memory: Memory) -> str:
+    """Forms carry this, so that nobody approves or overwrites words that they have not seen."""
+    words = (memory.type, memory.title, memory.content, memory.importance, memory.tags)
+    return hashlib.sha256(ascii((words, memory.files, memory.error)).encode()).hexdigest()[:16]
+
+
+def _preview(memory: Memory, wanted: Collection[str] = ()) -> str:
+    """The part of its text to show under its title, which often is its first sentence."""
+    rest = memory.content.removeprefix(f"{memory.title}.").strip()
+    return "" if rest == memory.title else excerpt(rest, wanted, _PREVIEW)
+
+
+def _tone(kind: str) -> str:
+    return next((tone for tone, kinds in _TONES.items() if kind in kinds), "grey")
+
+
+def _day(time: datetime | None) -> str:
+    return "{0.day} {0:%b %Y}".format(time.astimezone(UTC)) if time else "No date"
+
+
+def _moment(time: datetime | None) -> str:
+    return f"{_day(time)}, {time.astimezone(UTC):%H:%M} UTC" if time else ""
+
+
+def _count(number: int, noun: str, nouns: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("cxp.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["TYPES"] = TYPES
+_TEMPLATES.filters.update(
+    begins=begins,
+    counted=_count,
+    day=_day,
+    line=markup.line,
+    markdown=markup.block,
+    moment=_moment,
+    preview=_preview,
+    tone=_tone,
+    version=version,
+)
