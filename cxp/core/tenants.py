@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from cxp.core.home import Home
 from cxp.model import BadInput
@@ -25,7 +25,7 @@ def home_of(host: Home, tenant: str) -> Home:
     if checked(tenant, "a tenant") == DEFAULT:
         return host
     data = host.data / "tenants" / safe_name(tenant)
-    return _TenantHome(**asdict(host) | {"data": data}, host=host)
+    return replace(_TenantHome(**asdict(host), host=host), data=data)
 
 
 def checked(name: str, what: str) -> str:

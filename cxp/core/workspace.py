@@ -46,7 +46,13 @@ class Workspace:
         self.home.prepare()
 
     def at(self, folder: Path) -> "Workspace":
-        return Workspace(self.folder / folder.expanduser(), self.caller, self.home)
+        """An agent that works in one project cannot name another that is isolated."""
+        there = Workspace(self.folder / folder.expanduser(), self.caller, self.home)
+        if self.caller.person or not self.here or not there.here:
+            return there
+        if there.here.store != self.here.store and there.settings.isolated:
+            raise NotFound(f"{folder} is isolated: its memory is served only from inside it")
+        return there
 
     def acting_as(self, agent: str) -> "Workspace":
         return Workspace(self.folder, Caller(agent), self.home)

@@ -1,5 +1,6 @@
 """The catalog as an MCP server, for any transport."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -20,11 +21,15 @@ Context = ServerRequestContext[Any, Any]
 
 # Claude Code shows the model only a tool's name until it is looked up, unless it is marked.
 _ALWAYS_LOADED = ("fetch_project_context", "search_context")
+# Calls share one interpreter and one index, so more threads would only make some wait unfairly.
+_AT_ONCE = 2
+_TURN = 0.3  # seconds; a call that takes longer goes on without holding up the others
 
 
 def build(workspace: Callable[[Context], Workspace], sets: Sequence[str] = ("default",)) -> Server:
     """`workspace` says who is calling, and from where. It is asked on every request."""
     tools, instructions = toolsets.listed(sets)
+    turns = asyncio.Semaphore(_AT_ONCE)
 
     async def list_tools(ctx: Context, _: object) -> types.ListToolsResult:
         gate_open = False
@@ -45,7 +50,7 @@ def build(workspace: Callable[[Context], Workspace], sets: Sequence[str] = ("def
             return str(reply)
 
         try:
-            text, failed = await anyio.to_thread.run_sync(call, abandon_on_cancel=True), False
+            text, failed = await _in_turn(turns, call), False
         except Exception as error:  # every request gets a reply
             text, failed = explain(error), True
         content = types.TextContent(type="text", text=text)
@@ -58,6 +63,14 @@ def build(workspace: Callable[[Context], Workspace], sets: Sequence[str] = ("def
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+async def _in_turn(turns: asyncio.Semaphore, work: Callable[[], str]) -> str:
+    """Run `work` in a thread, first come first served."""
+    async with turns:
+        running = asyncio.ensure_future(anyio.to_thread.run_sync(work, abandon_on_cancel=True))
+        await asyncio.wait([running], timeout=_TURN)
+    return await running
 
 
 def _describe(tool: Tool, gate_open: bool) -> types.Tool:
