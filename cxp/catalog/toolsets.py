@@ -40,7 +40,7 @@ _OWN = {
     "contextpool": _ORIGINAL,
 }
 # Modules with TOOLS and INSTRUCTIONS, which adapt the catalog to another product's names.
-_ADAPTERS: dict[str, str] = {}
+_ADAPTERS = {name: f"cxp.catalog.adapters.{name}" for name in ("solucortex", "litica", "m3")}
 NAMES = (*_OWN, *_ADAPTERS)
 
 

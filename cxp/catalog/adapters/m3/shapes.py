@@ -1,0 +1,111 @@
+"""m3's conventions: its scales, its rows, and answers that are plain text."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import Any
+
+import msgspec
+
+from cxp.catalog.tool import Reply, Tool, tool
+from cxp.core.records import Record
+from cxp.core.workspace import Workspace
+from cxp.model import BadInput, CxpError
+
+ANSWER = "m3_answer"  # the key of a record that only wraps m3's own answer
+SCOPES = {"agent": "agent", "session": "agent", "user": "user", "org": "project"}
+_EVERYWHERE = {"database": "", "store": "", "timeout": 0.0}
+
+
+def m3_tool(
+    domain: str, ignored: Mapping[str, Any] | None = None, **kind: Any
+) -> Callable[[Callable[..., Any]], Tool]:
+    """Declare a function that returns m3's answer: text, or anything that JSON can hold.
+
+    `ignored` has the defaults of m3's parameters that are accepted but have no effect here.
+    """
+    unused = {**(ignored or {}), **_EVERYWHERE}
+
+    def declare(function: Callable[..., Any]) -> Tool:
+        @wraps(function)
+        def answering(ws: Workspace, **arguments: Any) -> Reply:
+            try:
+                answer = function(ws, **{k: v for k, v in arguments.items() if k not in unused})
+            except CxpError as error:
+                answer = f"Error: {error}"
+            return Reply({ANSWER: answer}, answer if isinstance(answer, str) else as_json(answer))
+
+        more = (
+            inspect.Parameter(k, inspect.Parameter.KEYWORD_ONLY, default=v, annotation=type(v))
+            for k, v in unused.items()
+        )
+        own = inspect.signature(function).parameters.values()
+        answering.__signature__ = inspect.Signature([*own, *more])  # type: ignore[attr-defined]
+        return tool(domain, **{"common": ("agent_id",), **kind})(answering)
+
+    return declare
+
+
+def refuse(**given: str) -> None:
+    """For parameters whose meaning would be lost if they were ignored."""
+    if names := [name for name, value in given.items() if value]:
+        raise BadInput(f"cxp has no equivalent of {', '.join(names)} here; leave it out")
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def to_importance(share: float) -> int | None:
+    """From m3's 0 to 1. Below 0 stands for "leave it as it is"."""
+    return None if share < 0 else max(1, int(share * 10 + 0.5))
+
+
+def to_tags(metadata: object) -> list[str]:
+    """Each key of the metadata is kept as a tag, `key=value`."""
+    fields = _decoded(metadata or "{}") if isinstance(metadata, str) else metadata
+    if not isinstance(fields, dict):
+        raise BadInput("metadata must be a JSON object")
+    return [
+        f"{key}={value if isinstance(value, str) and _decoded(value) == value else as_json(value)}"
+        for key, value in fields.items()
+    ]
+
+
+def _metadata(tags: Iterable[str]) -> Record:
+    pairs = [tag.partition("=") for tag in tags]
+    plain = [key for key, sign, _ in pairs if not sign]
+    fields = {key: _decoded(value) for key, sign, value in pairs if sign}
+    return ({"tags": plain} if plain else {}) | fields
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        return text
+
+
+def scope_of(pool: str) -> str:
+    kind = pool.partition(":")[0]
+    return kind if kind in ("agent", "user") else "org"
+
+
+def item(record: Record) -> Record:
+    kept = {key: record[key] for key in ("id", "content", "title", "type")}
+    return kept | {"importance": record["importance"] / 10}
+
+
+def row(record: Record) -> Record:
+    return item(record) | {
+        "metadata_json": as_json(_metadata(record["tags"])),
+        "agent_id": record["agent"] or "",
+        "user_id": record["user"] or "",
+        "conversation_id": record["conversation"] or "",
+        "scope": scope_of(record["pool"]),
+        "source": record["source"],
+        "is_deleted": int(record["status"] == "superseded"),
+        "created_at": record["created"],
+        "valid_from": record["valid_from"] or record["created"],
+        "valid_to": record["valid_to"],
+    }
