@@ -278,6 +278,7 @@ _RULES = (
     _Rule("webhook", ("://",), _WEBHOOK, _is_credential),
     _Rule("signature", ("sig",), r"(?<=[?&-])sig(?:nature)?=(?P<bare>[\w%+/=-]{20,}+)", needs="="),
     _Rule("stripe", ("whsec_",), r"(?a)whsec_(?!your|x{8})[\w+/=]{20,}+", needs="_"),
+    _Rule("cxp", ("cxp_",), r"cxp_[0-9a-f]{64}", needs="_"),
     _Rule("auth", ("bearer ", "auth"), _AUTHORIZATION, lambda v, *_: _is_credential(v) or "=" in v),
     _Rule("cookie", ("cookie",), _COOKIE, lambda v, *_: any(map(_is_credential, v.split("=")[1:]))),
     _Rule("password", _PROGRAMS, _OPTION, needs=" -"),

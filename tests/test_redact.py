@@ -20,6 +20,7 @@ SHA = noise(40, HEX)
 UUID = "-".join(noise(length, HEX) for length in (8, 4, 4, 4, 12))
 WORD = "Tq7" + noise(9)
 TOKENS = [
+    "cxp_" + noise(64, HEX),
     *(prefix + noise(36) for prefix in ("ghp_", "gho_", "npm_", "hf_", "whsec_", "AIza", "gsk_")),
     *(
         prefix + noise(60, ALNUM + "-_") + "A"

@@ -7,7 +7,7 @@ from cxp.core.workspace import Workspace
 from cxp.search.turns import TurnFilter
 
 
-@tool("chatlog")
+@tool("chatlog", archive=True)
 def chatlog_search(
     ws: Workspace,
     query: str = "",

@@ -51,12 +51,14 @@ def fetch_project_context(ws: Workspace, cursor: Cursor = None) -> Reply:
 
 
 def _sync_notes(ws: Workspace) -> list[str]:
-    running = background.sync(ws, FETCH_PATIENCE)
+    if not ws.syncer:
+        return []
+    running = background.sync(ws.syncer, FETCH_PATIENCE)
     if running.failure:
         return [f"The sync failed: {running.failure}"]
     if not (report := running.report):
         left = running.left or "More"
-        return [f"{left} transcripts are still pending, and are being read; fetch again later."]
+        return [f"{left} of the transcripts still pending, and being read; fetch again later."]
     notes = [f"{note[0].upper()}{note[1:]}." for note in report.notes]
     notes += _problem_notes("Not summarized", [p for p in report.problems if p.fatal])
     if report.private and not ws.project.consented:

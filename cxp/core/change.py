@@ -12,6 +12,7 @@ from cxp.core.remember import Written
 from cxp.core.workspace import PROJECT_POOLS, Workspace
 from cxp.model import BadInput, Memory, NotFound, Refused, Wording
 from cxp.pool import disk, edit
+from cxp.pool.page import repeats
 from cxp.pool.parse import read_page
 from cxp.redact import redact
 from cxp.search.table import Pool
@@ -34,7 +35,7 @@ def update(ws: Workspace, text: str, dry_run: bool = False, **given: Any) -> Mem
     if not given:
         raise BadInput("nothing to change; give a new content, title, type or importance")
     ws, pool, old = locate(ws, text)
-    if _needs_review(ws, pool):
+    if _needs_review(ws, pool) or _is_team(pool):
         return supersede(ws, old.id, dry_run, **{"content": old.content, **given}).memory
     given = _with_title(old, given)
     new = remember.cleaned(ws, replace(old, **given), dry_run)
@@ -44,7 +45,8 @@ def update(ws: Workspace, text: str, dry_run: bool = False, **given: Any) -> Mem
     def reworded(stored: Memory) -> Memory:
         changed = replace(stored, **{key: getattr(new, key) for key in given})
         before = replace(stored, title=redact(stored.title), content=redact(stored.content))
-        if all(getattr(changed, key) == getattr(stored, key) for key in _WORDED):
+        same = all(getattr(changed, key) == getattr(stored, key) for key in _WORDED)
+        if same or pool.name == "pending":  # what a reviewer strikes out must not be published
             return changed
         words = {key: getattr(before, key) for key in _WORDED}
         was = Wording(datetime.now(UTC), editor=_actor(ws), **words)
@@ -133,11 +135,15 @@ def flag(ws: Workspace, text: str, reason: str) -> Memory:
 
 def rewrite(ws: Workspace, pool: Pool, memory: Memory, change: Callable[[Memory], Memory]) -> None:
     """Change the memory in its file. `change` gets it as stored, without what was derived."""
+    if _is_team(pool):
+        raise Refused(f"{memory.id} is only in {pool.name}; supersede it with new content")
     name = memory.source or ""
     with disk.locked(ws.home.write_lock):
         page = edit.rewrite(pool.path, name, memory.id, change(_stored(pool, memory)))
         if pool.name in PROJECT_POOLS:
             ws.project.mark_edited(page.id)
+        if pool.name == "pending" and memory.content not in (m.content for m in page.memories):
+            edit.drop_echo(pool.path, name, page, memory)
         if pool.name == "project" and (ws.project.copies / name).exists():
             disk.write(ws.project.copies / name, (pool.path / name).read_bytes())
 
@@ -163,9 +169,14 @@ def _pin(ws: Workspace, pool: Pool, memory: Memory) -> None:
 
 def _with_title(old: Memory, given: dict[str, Any]) -> dict[str, Any]:
     """A title that only repeated the old content would go on saying the old thing."""
-    repeats = old.title.rstrip(".…").lower() in old.content.lower()
-    outdated = repeats and old.title.lower() not in given.get("content", old.title).lower()
+    content = given.get("content", old.content)
+    outdated = repeats(old.title, old.content) and not repeats(old.title, content)
     return {"title": "", **given} if outdated else given
+
+
+def _is_team(pool: Pool) -> bool:
+    """The next pull would overwrite an edit there."""
+    return pool.name.startswith("team:")
 
 
 def _needs_review(ws: Workspace, pool: Pool) -> bool:

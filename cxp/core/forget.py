@@ -10,13 +10,10 @@ from cxp.core import browse, change, git, publish, usage
 from cxp.core.workspace import Workspace
 from cxp.model import Memory
 from cxp.pool import archive, disk, edit
-from cxp.pool.page import BrokenPage, Page, closes, renamed, tombstone_name
+from cxp.pool.page import BrokenPage, Page, closes, tombstone_name
 from cxp.pool.parse import is_page, read_page
 from cxp.pool.render import render
-from cxp.search.analysis import terms
 from cxp.search.table import Pool
-
-_SHARED_WORDS = 0.6
 
 
 class Forgotten(Struct, frozen=True):
@@ -27,10 +24,12 @@ class Forgotten(Struct, frozen=True):
 
 def forget(ws: Workspace, text: str, dry_run: bool = False) -> Forgotten:
     ws, pool, memory = change.locate(ws, text)
-    result = Forgotten(memory.id, memory.title, _remains(ws, pool, memory))
+    copies = browse.copies(ws, memory.id)
+    teams = [holder.name[5:] for holder, _ in copies if holder.name.startswith("team:")]
+    remains = [f"the team {t} holds it until `cxp team push`, then in git history" for t in teams]
+    result = Forgotten(memory.id, memory.title, _remains(ws, pool, memory) + remains)
     if dry_run:
         return result
-    copies = browse.copies(ws, memory.id)
     closed = closes(memory) if pool.name != "pending" else {}
     stone = render(Page(id=memory.id, forgotten=True, supersedes=closed))
     with disk.locked(ws.home.write_lock):
@@ -83,19 +82,8 @@ def _remove(ws: Workspace, folder: Path, name: str, memory: Memory) -> str:
     husk = page.turns and folder.is_relative_to(ws.home.data)
     if not page.memories and not husk:
         (folder / name).unlink()
-    elif page.turns and (not page.memories or _echoes(page, memory)):
-        title = page.memories[0].title if page.memories else "Forgotten"
-        edit.retitle(folder, name, title)
-        old, name = name, renamed(name, title)
-        disk.move(folder / old, disk.inside(folder, name))
-    return name
-
-
-def _echoes(page: Page, memory: Memory) -> bool:
-    """Whether the page's title or introduction says what is being forgotten."""
-    said = set(terms(f"{memory.title} {memory.content}"))
-    parts = (set(terms(text)) for text in (page.title, page.intro) if text)
-    return any(len(words & said) > _SHARED_WORDS * len(words) for words in parts)
+        return name
+    return edit.drop_echo(folder, name, page, memory)
 
 
 def _remains(ws: Workspace, pool: Pool, memory: Memory) -> list[str]:

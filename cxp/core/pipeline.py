@@ -52,15 +52,14 @@ class Pipeline:
         places = self.capture.project.record.places
         directories = dict(todo)
         loads = (intake.load(t, places, self._before(t, readings)) for t, _ in todo)
-        done = 0
+        progress(done := 0)
         for batch in _batches(loads, self.summarizer.concurrency):
-            progress(done)
             failures = self._process(
                 [(c, x.transcript.modified) for x in batch for c in x.sessions]
             )
             for loaded in batch:
                 self._conclude(loaded, directories[loaded.transcript], failures)
-            done += len(batch)
+            progress(done := done + len(batch))
 
     def run_archive(self) -> None:
         """Take the sessions whose transcripts are gone through it as well."""

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from cxp.model import RECALL_MARK, BadInput, Memory
-from cxp.pool.page import begins
+from cxp.pool.page import begins, repeats
 from cxp.search.excerpt import excerpt
 
 T = TypeVar("T")
@@ -30,8 +30,7 @@ def entry(
 ) -> str:
     """One memory. With a `limit`, its text is cut to the part that has the `wanted` terms."""
     content = excerpt(memory.content, wanted, limit) if limit else memory.content
-    repeats = memory.title.rstrip(".…").lower() in content.lower()
-    lines = [content if repeats else f"{memory.title}\n{content}"]
+    lines = [content if repeats(memory.title, content) else f"{memory.title}\n{content}"]
     if memory.error:
         lines.append(f"Error: {excerpt(memory.error, wanted, 160) if limit else memory.error}")
     if memory.files:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cxp.core import git
 from cxp.core.projects import ID_FILE, Project
-from cxp.core.workspace import Workspace
+from cxp.core.workspace import Workspace, remote_side
 from cxp.pool import disk
 from cxp.pool.page import BrokenPage, Page
 from cxp.pool.parse import is_page, read_page, read_text
@@ -73,6 +73,10 @@ def waiting(project: Project) -> dict[str, Page]:
 
 def publish(ws: Workspace, ended: Collection[str] | None = None) -> list[str]:
     """Publish every draft; or, given `ended`, only the sessions in it and the quiet ones."""
+    remote = remote_side(ws.project)  # what tokens wrote before the user first published
+    for name in waiting(remote):
+        with disk.locked(ws.home.write_lock):
+            disk.move(remote.drafts / name, ws.project.drafts / name)
     published = []
     for name, page in waiting(ws.project).items():
         with disk.locked(ws.home.write_lock):

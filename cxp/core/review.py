@@ -25,16 +25,19 @@ class Queue(Struct, frozen=True):
 def queue(ws: Workspace) -> Queue:
     active = browse.annotate(ws, ws.index.select(ws.pools(), Filter()))
     events = usage.journal(ws.home).events
-    confirmed = {i for i, own in events.items() if any(e.kind == "confirmed" for e in own)}
+
+    def overruled(memory: Memory) -> bool:
+        return any(event.note == memory.stale for event in events.get(memory.id, ()))
+
     return Queue(
         ws.index.select([ws.pending], Filter(superseded=True)),
         [memory for memory in active if memory.flags],
-        [m for m in active if m.stale and not m.flags and m.id not in confirmed],
+        [m for m in active if m.stale and not m.flags and not overruled(m)],
     )
 
 
 def approve(ws: Workspace, ids: Sequence[str]) -> list[Memory]:
-    """Serve and publish what was pending. For an active memory, close its flags."""
+    """Serve and publish what was pending. An active memory just leaves the queue."""
     memories = [browse.get(ws, each) for each in ids]
     pending = sorted((m for m in memories if m.pool == "pending"), key=lambda m: m.source or "")
     for name, group in groupby(pending, key=lambda memory: memory.source or ""):
@@ -44,6 +47,8 @@ def approve(ws: Workspace, ids: Sequence[str]) -> list[Memory]:
                 publish.publish_draft(ws.project, released)
     for memory in memories:
         remember.confirm(ws, memory)
+        if memory.stale:
+            usage.journal(ws.home).add(memory.id, "still_true", ws.author, memory.stale)
     return [browse.get(ws, memory.id) for memory in memories]
 
 

@@ -138,7 +138,7 @@ def store(path: Path, key: str, value: object, project: Path | None = None) -> N
     disk.write(path, tomli_w.dumps(tree))
 
 
-def parse_value(key: str, text: str, source: str = "the value") -> Any:
+def parse_value(key: str, text: str, source: str = "bad value") -> Any:
     """A setting's value from text that was typed. Lists are separated by commas."""
     value: object = text
     default = Settings().by_key()[known(key)]
@@ -146,7 +146,10 @@ def parse_value(key: str, text: str, source: str = "the value") -> Any:
         value = [item.strip() for item in text.split(",") if item.strip()]
     elif isinstance(default, bool):
         value = {"yes": True, "on": True, "no": False, "off": False}.get(text.lower(), text)
-    return _checked({key: value}, source).by_key()[key]
+    try:
+        return _checked({key: value}, source).by_key()[key]
+    except CxpError as error:
+        raise BadInput(str(error)) from None
 
 
 def known(key: str) -> str:

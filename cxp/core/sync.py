@@ -15,7 +15,7 @@ from cxp.core.ledger import Ledger, LedgerDamaged, Reading, name_of, open_ledger
 from cxp.core.pipeline import Pipeline, Tally
 from cxp.core.summarizers import Summarizer
 from cxp.core.workspace import Workspace
-from cxp.model import NESTED_VARIABLE, CxpError, Problem
+from cxp.model import NESTED_VARIABLE, CxpError, Problem, Refused
 from cxp.pool import disk
 from cxp.search.table import Filter
 from cxp.sources import Transcript
@@ -61,6 +61,8 @@ def sync(ws: Workspace, request: Request, listen: Listener = lambda *_: None) ->
 
 
 def _sync(ws: Workspace, request: Request, summarizer: Summarizer, listen: Listener) -> Report:
+    if ws.remote:
+        raise Refused("only the host reads transcripts")
     report = Report(project=str(ws.project.root))
     if os.environ.get(NESTED_VARIABLE):
         report.notes.append("nothing was done: this cxp was started by another one's summarizer")
@@ -107,7 +109,6 @@ def _capture(
         pipeline = Pipeline(Capture(ws, ledger, summarizer, request.redo), report, request.dry_run)
         if todo:
             pipeline.run(todo, readings, lambda done: listen("reading", done, len(todo)))
-            listen("reading", len(todo), len(todo))
         if request.redo and not (request.paths or request.agents or request.since):
             pipeline.run_archive()
         if not request.dry_run:

@@ -17,7 +17,7 @@ from msgspec import Struct
 from cxp.core.home import Home
 from cxp.pool import disk
 
-Kind = Literal["used", "helpful", "unhelpful", "flagged", "confirmed"]
+Kind = Literal["used", "helpful", "unhelpful", "flagged", "confirmed", "still_true"]
 _WORTH = {"used": 0.5, "helpful": 1.0, "unhelpful": -1.5}
 
 
@@ -26,7 +26,8 @@ class Event(Struct, frozen=True, omit_defaults=True):
     kind: Kind
     at: datetime
     by: str | None = None
-    note: str = ""  # a flag's reason, or the digest of the wording that was confirmed
+    # A flag's reason, the digest of a confirmed wording, or the warning that a person overruled.
+    note: str = ""
 
 
 class Journal:

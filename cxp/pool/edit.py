@@ -1,14 +1,17 @@
 """Change one memory in a file and leave every other line as it was."""
 
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from cxp.model import CxpError, Memory, NotFound
 from cxp.pool import disk, legacy, syntax
-from cxp.pool.page import FORMAT, Page
+from cxp.pool.page import FORMAT, Page, renamed
 from cxp.pool.parse import has_format, parse, read_text, sections
 from cxp.pool.render import attributes, render_memory
+
+_ECHO = 0.6  # the share of a heading's words that make it a restatement
 
 
 def rewrite(folder: Path, name: str, memory_id: str, new: Memory | None) -> Page:
@@ -41,8 +44,24 @@ def rewrite(folder: Path, name: str, memory_id: str, new: Memory | None) -> Page
     return replace(page, memories=()) if emptied else parse(text, name)
 
 
-def retitle(folder: Path, name: str, title: str) -> None:
-    """Replace the title of a page, and drop the introduction under it."""
+def drop_echo(folder: Path, name: str, page: Page, removed: Memory) -> str:
+    """Retitle and rename a summary whose heading still says what was removed. Returns its name."""
+    said = _words(f"{removed.title} {removed.content}")
+    heading = (_words(text) for text in (page.title, page.intro) if text)
+    echoes = any(len(words & said) > _ECHO * len(words) for words in heading)
+    if not page.turns or (page.memories and not echoes):
+        return name
+    title = page.memories[0].title if page.memories else "Forgotten"
+    _retitle(folder, name, title)
+    disk.move(folder / name, disk.inside(folder, renamed(name, title)))
+    return renamed(name, title)
+
+
+def _words(text: str) -> set[str]:
+    return {word[:6] for word in re.findall(r"\w{3,}", text.lower())}
+
+
+def _retitle(folder: Path, name: str, title: str) -> None:
     path = disk.inside(folder, name)
     text = read_text(path)
     body = syntax.split_front_matter(text)[1]

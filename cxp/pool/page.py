@@ -73,6 +73,12 @@ def closes(memory: Memory) -> dict[str, datetime | None]:
     return {old: memory.supersedes_since.get(old, begins(memory)) for old in memory.supersedes}
 
 
+def repeats(title: str, content: str) -> bool:
+    """Whether the title only says again what the content says."""
+    title, content = (re.sub("[`*]", "", text).lower() for text in (title, content))
+    return title.rstrip(".…") in content
+
+
 def slug(text: str, limit: int = 48) -> str:
     """Lower-case ASCII, so that names neither collide nor change between file systems."""
     plain = unicodedata.normalize("NFKD", text[:400])

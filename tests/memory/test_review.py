@@ -1,0 +1,64 @@
+import pytest
+
+from tests.support import ROUNDING, TIMEOUT, diagnosis, grow, snapshot, transcript
+
+
+@pytest.fixture(autouse=True)
+def policy(cxp):
+    cxp.run("config", "set", "project.review", "true")
+
+
+def pending(cxp):
+    return cxp.memories("--status", "pending")
+
+
+def test_new_memories_and_insights_wait_unserved_outside_the_repository(cxp):
+    transcript(cxp.folder, ROUNDING)
+    assert "cxp review" in cxp.run("sync").err
+    written = cxp.call("memory_write", content="The cart total is cached.", agent_id="bot")
+    assert written["status"] == "pending"
+    assert not cxp.pool.exists()
+    assert cxp.search("cart total") == cxp.call("memory_list")["results"] == []
+    assert not cxp.gateway("memory_get", id=written["id"])["ok"]
+    cxp.run("review", "approve", "--all")
+    assert {(hit["status"], hit["pool"]) for hit in cxp.search("cart")} == {("active", "project")}
+    assert (len(cxp.memories()), pending(cxp)) == (2, [])
+
+
+def test_one_sessions_insights_are_approved_edited_and_rejected_apart(cxp):
+    path = transcript(cxp.folder, [*ROUNDING, *TIMEOUT, *diagnosis("zeppelin")])
+    cxp.run("sync")
+    cart, hooks, zeppelin = (
+        next(m["id"] for m in pending(cxp) if word in m["content"])
+        for word in ("rounded", "Webhook", "zeppelin")
+    )
+    cxp.run("review", "approve", cart)
+    first = snapshot(cxp.pool)
+    assert "webhook" not in repr(first).lower()
+    cxp.run("review", "reject", zeppelin)
+    cxp.run("edit", hooks, "Release the lock before sending.")
+    cxp.run("review", "approve", hooks)
+    grow(path, cxp.folder, [("user", "Thanks.")])
+    cxp.run("sync")
+    assert ({m["id"] for m in cxp.memories()}, pending(cxp)) == ({cart, hooks}, [])
+    assert first.items() < snapshot(cxp.pool).items()
+    assert "zeppelin" not in repr(snapshot(cxp.pool))
+    assert "database lock" not in repr(snapshot(cxp.pool))  # what was edited out stays private
+
+
+def test_an_agents_change_takes_effect_only_when_approved(cxp):
+    old = cxp.remember("Ship on Tuesdays.")["id"]
+    cxp.run("review", "approve", old)
+    new = cxp.call("memory_update", id=old, content="Ship on Fridays.")["id"]
+    assert [hit["id"] for hit in cxp.search("ship")] == [old]
+    cxp.run("review", "approve", new)
+    assert [hit["id"] for hit in cxp.search("ship")] == [new]
+
+
+def test_a_rejected_successor_closes_nothing(cxp):
+    old = cxp.remember("Ship on Tuesdays.")["id"]
+    cxp.run("review", "approve", old)
+    cxp.run(
+        "review", "reject", cxp.call("memory_supersede", old_id=old, content="Never ship.")["id"]
+    )
+    assert [memory["id"] for memory in cxp.memories()] == [old]

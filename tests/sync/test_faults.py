@@ -1,0 +1,150 @@
+"""After any fault, no file is torn and the next run ends as an undisturbed one would."""
+
+import errno
+import itertools
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+from cxp.core import ledger
+from cxp.pool import disk
+from cxp.pool.parse import read_page
+from cxp.search import database
+from tests.support import CXP, ROUNDING, TIMEOUT, diagnosis, grow, snapshot, transcript
+
+KILLS = int(os.environ.get("KILLS", "5"))  # the long run: KILLS=200 pytest -k killed
+
+
+def state(cxp):
+    hits = [hit["id"] for hit in cxp.search("job fails rounded webhook", "--limit", "100")]
+    archive = snapshot(cxp.workspace().project.archive)
+    return snapshot(cxp.pool), sorted(hits), archive
+
+
+def assert_whole(cxp):
+    for page in cxp.pages():
+        assert read_page(page.parent, page.name).memories
+
+
+def start_again(cxp, monkeypatch, folder):
+    shutil.rmtree(cxp.pool, ignore_errors=True)
+    monkeypatch.setenv("CXP_HOME", str(folder))
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_failing_the_nth_write_rename_or_commit(cxp, home, monkeypatch, lasting):
+    transcript(cxp.folder, ROUNDING)
+    transcript(cxp.folder, TIMEOUT)
+    cxp.run("sync")
+    expected = state(cxp)
+    for n in itertools.count(1):
+        start_again(cxp, monkeypatch, home / f"run-{n}")
+        calls = itertools.count(1)
+
+        def failing(real, n=n, calls=calls):
+            def call(*args):
+                if (number := next(calls)) == n or (lasting and number > n):
+                    raise OSError(errno.ENOSPC, "No space left on device")
+                return real(*args)
+
+            return call
+
+        with monkeypatch.context() as patch:
+            for owner, name in (
+                *((os, "fsync"), (os, "replace")),
+                *((database, "transaction"), (ledger.Ledger, "advance")),
+            ):
+                patch.setattr(owner, name, failing(getattr(owner, name)))
+            result = cxp.run("sync", code=None)
+        assert result.code == 0 or "No space left" in result.err
+        assert_whole(cxp)
+        cxp.run("sync")
+        assert state(cxp) == expected, n
+        if next(calls) <= n:
+            break
+    assert n > 20
+
+
+def test_a_sync_killed_at_random_moments(cxp, home, monkeypatch):
+    for number in range(30):
+        transcript(cxp.folder, diagnosis(f"job{number}"))
+    started = time.monotonic()
+    subprocess.run([*CXP, "sync", "-q"], cwd=cxp.folder, check=True)
+    duration = time.monotonic() - started
+    expected = state(cxp)
+    chance = random.Random(1)
+    for n in range(KILLS):
+        start_again(cxp, monkeypatch, home / f"run-{n}")
+        with subprocess.Popen([*CXP, "sync", "-q"], cwd=cxp.folder) as process:
+            time.sleep(chance.uniform(0.25, 1) * duration)
+            process.kill()
+        assert_whole(cxp)
+        cxp.run("sync")
+        assert state(cxp) == expected, n
+
+
+DAMAGE = {
+    "delete": lambda path: path.unlink(),
+    "truncate": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "scramble": lambda path: path.write_bytes(random.Random(1).randbytes(path.stat().st_size)),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize(
+    "pattern", ["rows.db", "terms-*/*", "terms-*/*.idx", "ledger.db", "project.json"]
+)
+def test_a_damaged_index_or_sync_state_is_rebuilt(cxp, home, damage, pattern):
+    def run(*args):  # in another process, so that no open file hides the damage
+        return subprocess.run([*CXP, *args], cwd=cxp.folder, capture_output=True, check=True).stdout
+
+    path = transcript(cxp.folder, ROUNDING)
+    run("sync")
+    before = snapshot(cxp.pool)
+    victims = list(home.rglob(pattern))
+    assert victims
+    for victim in victims:
+        DAMAGE[damage](victim)
+    assert len(cxp.search("rounded")) == 1
+    grow(path, cxp.folder, TIMEOUT)
+    cxp.run("sync")
+    assert len(cxp.memories()) == 2
+    assert before.items() < snapshot(cxp.pool).items()
+
+
+def test_the_cache_can_be_deleted_under_a_running_process(cxp):
+    memory = cxp.remember("Ship on Tuesdays.")
+    assert cxp.search("Tuesdays")
+    shutil.rmtree(cxp.workspace().home.cache)
+    assert [hit["id"] for hit in cxp.search("Tuesdays")] == [memory["id"]]
+
+
+def test_while_another_process_holds_the_index_writes_are_saved_and_reads_go_on(cxp, monkeypatch):
+    cxp.remember("Ship on Tuesdays.")
+    assert cxp.search("Tuesdays")
+    text = cxp.workspace().index.table.text()
+    hold = (
+        "import sys, pathlib; from cxp.search.text import TextIndex\n"
+        "with TextIndex(pathlib.Path(sys.argv[1])).writer(5): print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    real = type(text).writer
+    monkeypatch.setattr(type(text), "writer", lambda self, patience: real(self, 0.05))
+    with subprocess.Popen([sys.executable, "-c", hold, text.folder], **pipes) as holder:
+        holder.stdout.readline()
+        cxp.remember("Drain the zeppelin queue.")
+        assert cxp.search("Tuesdays")
+        holder.kill()
+    assert cxp.search("zeppelin")
+
+
+def test_a_temporary_file_left_by_a_crash_is_swept(cxp):
+    cxp.remember("Ship on Tuesdays.")
+    (left := cxp.pool / f"{disk.TEMPORARY}123").write_text("half")
+    cxp.run("sync")
+    assert not left.exists()

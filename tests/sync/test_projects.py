@@ -1,0 +1,99 @@
+"""Which sessions belong to which project."""
+
+import pytest
+
+from tests.support import ROUNDING, TIMEOUT, User, commit, diagnosis, git, new_repo, transcript
+
+
+def words(cxp, *flags):
+    cxp.run("sync", *flags)
+    return sorted(memory["content"].split()[1] for memory in cxp.memories())
+
+
+def test_subfolders_worktrees_links_and_former_names_are_one_project(cxp, home):
+    (cxp.folder / "api").mkdir()
+    (home / "link").symlink_to(cxp.folder)
+    git(cxp.folder, "worktree", "add", "-q", home / "tree")
+    cxp.run("sync")
+    git(cxp.folder, "worktree", "remove", home / "tree")
+    places = {
+        "below": cxp.folder / "api",
+        "linked": home / "link/api",
+        "removed": home / "tree",
+        "unrelated": new_repo(home / "elsewhere/shop"),
+        "nested": new_repo(cxp.folder / "vendor"),
+    }
+    paths = {word: transcript(place, diagnosis(word)) for word, place in places.items()}
+    assert words(cxp, "--private") == ["below", "linked", "removed"]
+    paths["nested"].unlink()
+    before = cxp.json("projects")["projects"]
+    transcript(cxp.folder, diagnosis("former"))
+    moved = User(cxp.folder.rename(home / "renamed"))
+    assert words(moved) == ["below", "former", "linked", "removed"]
+    assert [p["id"] for p in moved.json("projects")["projects"]] == [before[0]["id"]]
+
+
+def test_a_worktree_shares_sessions_and_publishes_into_itself(cxp, home):
+    git(cxp.folder, "worktree", "add", "-q", home / "tree")
+    transcript(cxp.folder, diagnosis("main"))
+    assert words(User(home / "tree")) == ["main"]
+    assert not cxp.pool.exists()
+
+
+def test_an_alias_brings_in_another_folders_sessions(cxp, home):
+    transcript(home / "long-gone/src", diagnosis("alpha"))
+    assert words(cxp) == []
+    cxp.run("config", "set", "project.aliases", home / "long-gone")
+    assert words(cxp) == ["alpha"]
+
+
+@pytest.mark.parametrize(
+    "names", [("a-b", "a/b"), ("商店", "項目"), ("my café_app", "my café.app")]
+)
+def test_projects_that_share_a_transcript_folder_stay_apart(home, names):
+    users = [User(new_repo(home / name)) for name in names]
+    paths = [transcript(u.folder, diagnosis(w)) for u, w in zip(users, ("one", "two"), strict=True)]
+    assert paths[0].parent == paths[1].parent
+    assert [words(user) for user in users] == [["one"], ["two"]]
+
+
+@pytest.mark.parametrize("history", [True, False])
+def test_a_clone_has_the_same_id(home, history):
+    (home / "shop").mkdir()
+    git(home / "shop", "init", "-q")
+    cxp = User(home / "shop")
+    if history:
+        commit(cxp.folder)
+    cxp.remember("Ship on Tuesdays.")
+    commit(cxp.folder)
+    git(home, "clone", "-q", "shop", "clone")
+    first, second = User(home / "clone").json("projects")["projects"]
+    assert (first["id"], first["insights"]) == (second["id"], 1)
+
+
+def test_without_git_the_nearest_pool_marks_the_project(home):
+    (home / "plain/src").mkdir(parents=True)
+    User(home / "plain").remember("Ship on Tuesdays.")
+    assert User(home / "plain/src").search("Tuesdays")[0]["project"] == str(home / "plain")
+
+
+def test_the_home_folder_is_never_a_project(home):
+    git(home, "init", "-q")
+    assert "not a project" in User(home).run("sync", code=2).err
+
+
+def test_other_projects_are_labelled_and_isolated_ones_hidden(cxp, home):
+    other = User(new_repo(home / "other"))
+    transcript(cxp.folder, ROUNDING)
+    transcript(other.folder, TIMEOUT)
+    other.run("sync")
+    [hit] = cxp.search("webhook", "--all")
+    assert cxp.search("webhook") == []
+    assert f"project {other.folder}" in cxp.tool("search_context", query="webhook")
+    assert "deliver" not in cxp.tool("search_context", query="webhook", project_path=".")
+    other.run("config", "set", "project.isolated", "true")
+    assert cxp.search("webhook", "--all") == cxp.search("webhook", "--all", "--transcripts") == []
+    assert str(other.folder) not in cxp.tool("list_context_projects")
+    cxp.tool("search_context", query="webhook", project_path=str(other.folder), failed=True)
+    cxp.run("show", hit["id"], code=1)
+    assert other.search("webhook")

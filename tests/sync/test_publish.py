@@ -1,0 +1,126 @@
+"""From drafts to the repository: only when asked, and never over a person's work."""
+
+import shutil
+from datetime import UTC, datetime
+
+from tests.support import (
+    ROUNDING,
+    TIMEOUT,
+    User,
+    commit,
+    git,
+    grow,
+    new_repo,
+    snapshot,
+    transcript,
+)
+
+
+def synced(cxp, turns=ROUNDING):
+    path = transcript(cxp.folder, turns)
+    cxp.run("sync")
+    return path, cxp.pages()[0]
+
+
+def test_a_private_sync_is_searchable_and_is_published_later(cxp):
+    transcript(cxp.folder, ROUNDING)
+    cxp.run("sync", "--private")
+    [draft] = cxp.search("rounded")
+    assert not cxp.pool.exists()
+    cxp.run("sync")
+    [published] = cxp.search("rounded")
+    assert (draft["pool"], published["pool"], draft["id"]) == (
+        "private",
+        "project",
+        published["id"],
+    )
+
+
+def test_growth_gives_a_continuation_and_the_hand_edited_file_stays(cxp):
+    path, page = synced(cxp)
+    page.write_text(edited := page.read_text().replace("three items", "three yachts"))
+    grow(path, cxp.folder, TIMEOUT)
+    cxp.run("sync")
+    [continuation] = set(cxp.pages()) - {page}
+    assert "turns: 3-4" in continuation.read_text()
+    assert "a person changed it" in cxp.run("sync", "--redo").err
+    assert page.read_text() == edited
+
+
+def test_a_deleted_file_is_mentioned_and_returns_only_when_asked(cxp):
+    _, page = synced(cxp)
+    before = snapshot(cxp.pool)
+    page.unlink()
+    assert "--restore" in cxp.run("sync").err
+    assert cxp.memories() == []
+    cxp.run("sync", "--restore")
+    assert snapshot(cxp.pool) == before
+
+
+def test_a_renamed_file_is_not_missing(cxp):
+    _, page = synced(cxp)
+    page.rename(cxp.pool / "rounding.md")
+    assert cxp.json("sync", "--restore")["restored"] == []
+
+
+def test_a_plain_sync_restores_the_whole_folder_with_its_edits(cxp):
+    _, page = synced(cxp)
+    cxp.remember("Ship on Tuesdays.")
+    page.write_text(page.read_text().replace("three items", "three yachts"))
+    cxp.run("sync")
+    before = snapshot(cxp.pool)
+    shutil.rmtree(cxp.pool)
+    cxp.run("sync")
+    assert snapshot(cxp.pool) == before
+
+
+def test_with_the_data_folder_lost_nothing_is_published_twice(cxp):
+    path, page = synced(cxp)
+    page.write_text(edited := page.read_text().replace("three items", "three yachts"))
+    shutil.rmtree(cxp.workspace().home.data)
+    grow(path, cxp.folder, TIMEOUT)
+    cxp.run("sync")
+    assert (len(cxp.memories()), page.read_text()) == (2, edited)
+
+
+def test_a_cloned_pool_is_no_consent(cxp, home):
+    synced(cxp)
+    commit(cxp.folder)
+    git(home, "clone", "-q", cxp.folder, "clone")
+    clone = User(home / "clone")
+    transcript(clone.folder, TIMEOUT)
+    assert "`cxp sync` would publish" in clone.tool("fetch_project_context")
+    assert "private" in clone.tool("memory_write", content="Ship on Tuesdays.")
+    assert git(clone.folder, "status", "--porcelain") == ""
+    assert len(clone.json("sync")["published"]) == 2
+
+
+def test_with_consent_a_fetch_publishes_quiet_sessions_only(cxp):
+    cxp.remember("Ship on Tuesdays.")
+    transcript(cxp.folder, ROUNDING)
+    transcript(cxp.folder, TIMEOUT, start=datetime.now(UTC))
+    index = cxp.tool("fetch_project_context")
+    assert "rounded" in index
+    assert "deliver" in index
+    assert ["rounded" in page.read_text() for page in cxp.pages()] == [True]
+
+
+def test_nothing_is_published_during_a_merge(cxp):
+    (cxp.folder / ".git/MERGE_HEAD").write_text("0" * 40)
+    transcript(cxp.folder, ROUNDING)
+    assert "merge" in cxp.run("sync").err
+    assert cxp.remember("Ship on Tuesdays.")["pool"] == "private"
+    assert not cxp.pool.exists()
+    (cxp.folder / ".git/MERGE_HEAD").unlink()
+    assert len(cxp.json("sync")["published"]) == 2
+
+
+def test_sync_all_makes_no_folder_in_anyones_repository(cxp, home):
+    other = User(new_repo(home / "other"))
+    transcript(cxp.folder, ROUNDING)
+    transcript(other.folder, TIMEOUT)
+    transcript(home, TIMEOUT, session="at-home")
+    assert User(home).json("sync", "--all")["added"] == 2
+    assert not cxp.pool.exists()
+    assert not other.pool.exists()
+    assert [hit["project"] for hit in cxp.search("webhook", "--all")] == [str(other.folder)]
