@@ -98,21 +98,38 @@ def _search_transcripts(
 
 
 def recall(
-    task: Annotated[list[str], Argument(help="What you are about to do; - reads stdin.")],
+    task: Annotated[
+        list[str] | None, Argument(help="What you are about to do; - reads stdin.")
+    ] = None,
+    diff: Annotated[
+        bool, Option("--diff", help="For the changed files, or with none changed, the branch's.")
+    ] = False,
+    base: Annotated[
+        str | None, Option(metavar="REF", help="As --diff, with all that changed since REF.")
+    ] = None,
     budget: Annotated[int, Option(help="The most characters to print.")] = briefings.BUDGET,
     project: options.Project = None,
     json: options.Json = False,
 ) -> None:
     """A briefing for a task: conventions, risks, decisions and earlier fixes.
 
-    Example: `cxp recall "add refunds to the cart"`
+    Example: `cxp recall "add refunds to the cart"`, or `cxp recall --diff --base main`
     """
-    from cxp.core import ledger
+    from cxp.core import ledger, why
 
     ws = options.workspace(project)
-    briefing = briefings.recall(ws, options.text_of(task), budget)
+    text, files = options.text_of(task or ()), []
+    if diff or base is not None:
+        files = why.changed(ws, base)
+        briefing = why.briefing(ws, files, text, budget)
+    elif task:
+        briefing = briefings.recall(ws, text, budget)
+    else:
+        raise BadInput("say what you are about to do, or give --diff for the changed files")
     output.report(ledger.failures(ws.here) if ws.here else ())
     if json:
-        output.emit(records.listing(briefing.memories) | {"briefing": briefing.text})
+        output.emit(
+            records.listing(briefing.memories) | {"briefing": briefing.text, "files": files}
+        )
     else:
         say(briefing.text)

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cxp.core import usage
+from cxp.core import rivals, staleness, usage
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, Memory, NotFound, Status
 from cxp.pool.page import UUID
@@ -34,8 +34,16 @@ class Change(Struct, frozen=True):
 
 def annotate(ws: Workspace, memories: Iterable[Memory]) -> list[Memory]:
     """Add what is known about memories outside their files."""
-    flags = usage.journal(ws.home).flags
-    return [replace(m, flags=(*m.flags, *flags[m.id])) if m.id in flags else m for m in memories]
+    marked = staleness.mark(ws.home.cache, list(memories))
+    raised = usage.journal(ws.home).flags
+    contested = rivals.flags(ws, marked) if marked else {}
+
+    def flagged(memory: Memory) -> Memory:
+        rival = [contested[memory.id]] if memory.id in contested else []
+        flags = (*rival, *raised.get(memory.id, ()))
+        return replace(memory, flags=(*memory.flags, *flags)) if flags else memory
+
+    return [flagged(memory) for memory in marked]
 
 
 def copies(ws: Workspace, text: str, full: bool = False) -> list[tuple[Pool, Memory]]:

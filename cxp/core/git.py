@@ -2,12 +2,23 @@
 
 import os
 import re
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 # Set by git for its hooks, these would point every command at that one repository.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_INHERITED = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_QUARANTINE_PATH",
+)
+# A partial clone would fetch what it lacks, and a question must never reach a host.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
 def environment() -> dict[str, str]:
@@ -18,21 +29,50 @@ def environment() -> dict[str, str]:
 
 def ask(folder: Path, *args: str, timeout: float = 30) -> str | None:
     """What git prints, or None if it fails or is not installed."""
+    printed = output(folder, *args, timeout=timeout)
+    return None if printed is None else printed.decode(errors="replace").strip()
+
+
+def output(folder: Path, *args: str, given: bytes = b"", timeout: float = 30) -> bytes | None:
+    """As `ask`, but byte for byte. `given` is git's input."""
     import subprocess
 
     try:
         done = subprocess.run(
-            ["git", "-C", str(folder), *args],
-            env=environment(),
-            stdin=subprocess.DEVNULL,
+            ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *args],
+            env=environment() | _OFFLINE,
+            input=given,
             capture_output=True,
-            encoding="utf-8",
-            errors="replace",
             timeout=timeout,
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return None if done.returncode else done.stdout.strip()
+    return None if done.returncode else done.stdout
+
+
+def fields(printed: bytes | None) -> list[str]:
+    """The parts of what git prints under -z."""
+    return [part for part in (printed or b"").decode(errors="replace").split("\0") if part]
+
+
+def objects(printed: bytes) -> dict[str, bytes]:
+    """What `cat-file --batch` printed, by object id. Missing objects are left out."""
+    found, start = {}, 0
+    while (end := printed.find(b"\n", start)) >= 0:
+        name, *_, size = printed[start:end].decode().split()
+        start = end + 1
+        if size.isdecimal():
+            found[name] = printed[start : start + int(size)]
+            start += int(size) + 1
+    return found
+
+
+def is_plain_path(path: str) -> bool:
+    """Whether a path from a pool stays inside the project, on every system."""
+    parts = path.split("/")
+    odd = path.startswith("~") or "\\" in path or ":" in path or not path.isprintable()
+    short = len(path) <= 1000 and len(parts) <= 50
+    return short and not odd and all(part.strip(". ") for part in parts)
 
 
 def git_folder(root: Path) -> Path | None:
@@ -68,12 +108,27 @@ def head(root: Path) -> str | None:
     if not own or not common:
         return None
     pointer = _line(own / "HEAD")
-    commit = _line(common / pointer[5:]) if pointer.startswith("ref: ") else pointer
+    commit = _ref(common, pointer[5:]) if pointer.startswith("ref: ") else pointer
     if re.fullmatch("[0-9a-f]{40,64}", commit):
         return commit
-    if not (common / "packed-refs").exists() and not (common / "reftable").exists():
+    if not commit and not (common / "reftable").exists():
         return None  # no commit yet
     return ask(root, "rev-parse", "--verify", "--quiet", "HEAD")
+
+
+def _ref(common: Path, name: str) -> str:
+    if loose := _line(common / name):
+        return loose
+    before, found, _ = f"{_line(common / 'packed-refs')}\n".partition(f" {name}\n")
+    return before.rpartition("\n")[2] if found else ""
+
+
+def stamp(root: Path, files: Collection[str]) -> str | None:
+    """The commit to record in a memory. A `+` says that its files had changes not yet in it."""
+    if not (commit := head(root)):
+        return None
+    named = [f":(literal){path}" for path in files if is_plain_path(path)]
+    return commit[:8] + "+" * bool(named and ask(root, "status", "--porcelain", "--", *named))
 
 
 def first_commit(root: Path) -> str | None:
@@ -82,7 +137,26 @@ def first_commit(root: Path) -> str | None:
 
 
 def origin(root: Path) -> str | None:
-    return ask(root, "config", "--get", "remote.origin.url") if git_folder(root) else None
+    return config(root).get("remote.origin.url")
+
+
+def config(root: Path) -> dict[str, str]:
+    """The plain values in the repository's own config file, with keys in lower case."""
+    common = common_folder(root)
+    found: dict[str, str] = {}
+    section = ""
+    for line in _line(common / "config").split("\n") if common else ():
+        if heading := re.match(r'\s*\[([\w.-]+)(?:\s+"(.*)")?\]', line):
+            section = ".".join(filter(None, heading.groups()))
+        elif pair := re.match(r'\s*([\w-]+)\s*=\s*(?:"(.*)"|([^#;]*))', line):
+            value = (pair[2] or pair[3] or "").strip().replace("\\\\", "\\")
+            found.setdefault(f"{section}.{pair[1]}".lower(), value)
+    return found
+
+
+def is_local(url: str) -> bool:
+    """Whether git would take this address for a path on this machine."""
+    return url.lower().startswith("file:") or not re.match(r"[^/\\]{2,}:", url)
 
 
 def normalise_remote(url: str) -> str:
