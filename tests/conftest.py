@@ -26,6 +26,13 @@ KEPT = ("PATH", "LANG", "SYSTEMROOT", "TMPDIR", "SSL_CERT_", "REQUESTS_CA_", "HF
 GIT_CONFIG = "[user]\nname = dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n"
 
 
+@pytest.fixture(autouse=True, scope="session")
+def no_real_home(tmp_path_factory):
+    """A server's background threads can run between tests, and after the last one."""
+    folder = str(tmp_path_factory.mktemp("between-tests"))
+    os.environ.update(HOME=folder, USERPROFILE=folder, HF_HUB_OFFLINE="1")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     folder = tmp_path.resolve() / "home"
