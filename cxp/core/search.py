@@ -60,8 +60,12 @@ def search(
             "keyword", [Hit(m, 1.0, {"period": 1.0}) for m in found], query, [], problems
         )
     result = ws.index.search(pools, query, wanted, mode, max(_CANDIDATES, 2 * limit))
-    known = browse.annotate(ws, [candidate.memory for candidate in result.candidates])
-    candidates = [replace(c, memory=m) for c, m in zip(result.candidates, known, strict=True)]
     setting = rank.Setting(now, ws.root, usage.journal(ws.home).use, all_signals)
-    hits = rank.distinct(rank.rank(query, candidates, setting), limit)
-    return Results(result.mode, hits, query, result.notes, problems)
+    hits = rank.distinct(rank.rank(_annotated(ws, result.gathered), setting), limit)
+    return Results(result.mode, hits, result.gathered.query, result.notes, problems)
+
+
+def _annotated(ws: Workspace, found: rank.Gathered) -> rank.Gathered:
+    memories = browse.annotate(ws, [candidate.memory for candidate in found.candidates])
+    pairs = zip(found.candidates, memories, strict=True)
+    return replace(found, candidates=[replace(c, memory=memory) for c, memory in pairs])

@@ -8,9 +8,9 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 STOP_WORDS = """
 a about after again all also am an and any are as at be been before being both but by can could d
-did didn do does doesn doing don for from had has have having he her here hers him his how i if in
-into is isn it its just ll m me my no nor not of on or our ours re s she should so some such t than
-that the their theirs them then there these they this those to too us ve very was wasn we were what
+did do does doing for from had has have having he her here hers him his how i if in
+into is it its just ll m me my no nor not of on or our ours re s she should so some such t than
+that the their theirs them then there these they this those to too us ve very was we were what
 when where which while who whom whose why will with would you your yours
 au aux ce ces cette dans de des du elle en est et il je l la le les ne nous ou par pas pour qu que
 qui se sont sur un une
@@ -22,6 +22,9 @@ _WORD = re.compile(r"[A-Za-z0-9_]+")
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SHA = re.compile(r"[0-9a-f]{8,64}")
 _SHORT_SHA = 7
+_NEGATED = re.compile(r"n['’]t\b")
+_LETTER = re.compile(r"[^\W\d_]")
+_LAST_LATIN = "\u024f"
 
 
 @cache
@@ -43,6 +46,7 @@ def expand(text: str) -> str:
     Identifiers stand whole and split, a SHA also in its short form, and Chinese, Japanese and
     Korean as single characters and pairs, since no spaces mark their words.
     """
+    text = _NEGATED.sub("nt", text)  # or "don't" would be two stop words, and not to be found
     if not text.isascii():
         text = unicodedata.normalize("NFKD", text.encode(errors="replace").decode())
         text = _CJK_RUN.sub(_pairs, unicodedata.normalize("NFC", _ACCENTS.sub("", text)))
@@ -53,6 +57,12 @@ def expand(text: str) -> str:
 def terms(text: str) -> list[str]:
     """The distinct terms of `text`, in order."""
     return list(dict.fromkeys(analyzer().analyze(expand(text))))
+
+
+def is_latin(text: str) -> bool:
+    """Whether most of its letters are."""
+    letters = _LETTER.findall(text[:200])
+    return 2 * sum(letter > _LAST_LATIN for letter in letters) <= len(letters)
 
 
 def _pairs(run: re.Match[str]) -> str:

@@ -12,7 +12,7 @@ from cxp.search import retrieve
 from cxp.search.embed import NO_MODEL, Model
 from cxp.search.mirror import Where, numbers
 from cxp.search.query import Query
-from cxp.search.rank import Candidate
+from cxp.search.rank import Candidate, Gathered
 from cxp.search.table import Filter, MemoryTable, PageInfo, Pool, digest_of, meaning_of
 
 if TYPE_CHECKING:
@@ -23,13 +23,13 @@ T = TypeVar("T")
 Mode = Literal["hybrid", "keyword", "semantic"]
 Pools = Sequence[Pool]
 
-VERSION = 1  # raise it when the tables or the analysis change
+VERSION = 2  # raise it when the tables or the analysis change
 _EMBEDDED_ON_THE_SPOT = 16
 _ORDERS = {"newest": "begins DESC, row", "important": "importance DESC, begins DESC, row"}
 
 
 class Found(Struct, frozen=True):
-    candidates: list[Candidate]
+    gathered: Gathered
     mode: Mode  # the one really used
     notes: list[str]
 
@@ -171,11 +171,12 @@ class Index:
 
         def work() -> Found:
             similarity = self._similarity(pools, vector, notes) if vector else None
-            used = mode if similarity else "keyword"
-            terms = [] if used == "semantic" else query.terms
             allowed = self.table.where(pools, wanted)
-            found = retrieve.candidates(self.table, pools, allowed, terms, similarity, count)
-            return Found(found, used, notes)
+            if similarity and mode == "semantic":
+                near = retrieve.by_meaning(self.table, pools, allowed, similarity, count)
+                return Found(Gathered(query, near), mode, notes)
+            found = retrieve.gather(self.table, pools, allowed, query, similarity, count)
+            return Found(found, mode if similarity else "keyword", notes)
 
         return self._fresh(pools, work)
 
@@ -189,7 +190,7 @@ class Index:
             similarity = self._meanings.similarity(pools, vector)
             self._meanings.store.put([(digest_of(memory), vector)])
             allowed = self.table.where(pools, wanted)
-            return retrieve.candidates(self.table, pools, allowed, [], similarity, count)
+            return retrieve.by_meaning(self.table, pools, allowed, similarity, count)
 
         return self._fresh(pools, work)
 

@@ -1,72 +1,60 @@
 """What a query asks for: its terms, its meaning, and the time that it names."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
+from functools import cache
 
 from msgspec import Struct
 
-from cxp.search import errors
+from cxp.search import errors, periods
 from cxp.search.analysis import terms
 
 MAX_CHARS = 50_000
-_MAX_TERMS = 128
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
-_COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
-_IN_MONTH = re.compile(
-    rf"\b(?:(?:in|last|during|since|from) ({'|'.join(_MONTHS)})\b(?:,? (20\d\d))?"
-    rf"|({'|'.join(_MONTHS)})(?: \d\d?)?,? (20\d\d))",
-    re.IGNORECASE,
-)
-_RELATIVE = re.compile(
-    r"\b(?:(today|yesterday)|(?:this|last|past) (\d{1,3} )?(day|week|month|year)s?"
-    r"|(\d{1,3}|a|one|two|three|four|five|six) (day|week|month|year)s? ago)\b",
-    re.IGNORECASE,
-)
+_MAX_TERMS = 96
+# Words that frame a question. They are indexed, and searched for when there is nothing else.
+_FILLER = """
+actually already anybody anyone anything cant didnt doesnt dont else even ever get got happen isnt
+just know let many much need please really remember somebody someone something still tell thing
+though use want wasnt way wont
+"""
+_VAGUE = "change decide discuss done fix go learn learnt new talk work"  # "what changed today?"
+_NAME = re.compile(r"\b[a-z]*[A-Z]\w+")
 
 
 class Query(Struct, frozen=True):
     text: str  # what is embedded
-    terms: list[str]
+    terms: list[str]  # all that is searched for
     is_error: bool
-    period: tuple[datetime, datetime] | None
-    asked: str = ""  # as it was given
+    period: periods.Period | None
+    asked: str  # as it was given
+    key_terms: list[str]  # those that say what it is about, unlike a date or an error's ids
+    names: list[str]  # the key terms that were written with capitals
+    when: str  # the words that named the period
+
+    def includes(self, time: datetime | None) -> bool:
+        return bool(self.period and time and self.period[0] <= time <= self.period[1])
 
 
 def understand(text: str, now: datetime) -> Query:
+    """A query that asks only what happened in a period has no terms."""
     is_error = errors.is_pasted(text)
-    period, rest = (None, text) if is_error else _period(text, now)
-    meaning = errors.gist(text) if is_error else rest
-    # The particulars stay as terms: they do no harm, and sometimes they are the same.
-    found = terms(f"{meaning}\n{rest}")[:_MAX_TERMS]
-    return Query(meaning.strip() or text, found, is_error, period, text)
+    period, when = (None, "") if is_error else periods.named(text, now)
+    topic = errors.gist(text) if is_error else text.replace(when, "", 1)
+    key_terms = _without(_FILLER, terms(topic))
+    if period and not _without(_VAGUE, key_terms):
+        return Query(text, [], False, period, text, [], [], when)
+    key_terms = (key_terms or terms(topic) or terms(text))[:_MAX_TERMS]
+    # Dates and an error's particulars stay as terms: sometimes the memory has the same.
+    found = list(dict.fromkeys([*key_terms, *_without(_FILLER, terms(text))]))[:_MAX_TERMS]
+    capitals = terms(" ".join(_NAME.findall(topic)).lower())
+    names = [term for term in key_terms if term in capitals]
+    return Query(topic.strip() or text, found, is_error, period, text, key_terms, names, when)
 
 
-def _period(text: str, now: datetime) -> tuple[tuple[datetime, datetime] | None, str]:
-    for pattern, read in ((_IN_MONTH, _month), (_RELATIVE, _relative)):
-        if found := pattern.search(text):
-            return read(found, now), text[: found.start()] + text[found.end() :]
-    return None, text
+def _without(words: str, found: list[str]) -> list[str]:
+    return [term for term in found if term not in _stems(words)]
 
 
-def _month(found: re.Match[str], now: datetime) -> tuple[datetime, datetime]:
-    month = _MONTHS.index((found[1] or found[3]).casefold()) + 1
-    year = int(found[2] or found[4] or now.year - (month > now.month))
-    start = datetime(year, month, 1, tzinfo=UTC)
-    since = found[0].lower().startswith("since")
-    return start, now if since else (start + timedelta(days=31)).replace(day=1)
-
-
-def _relative(found: re.Match[str], now: datetime) -> tuple[datetime, datetime]:
-    """People are loose about time, so each period is generous."""
-    if found[1]:
-        return now - timedelta(days=1 if found[1].lower() == "today" else 2), now
-    unit = timedelta(days=_DAYS[(found[3] or found[5]).casefold()])
-    if found[4]:
-        count = _COUNTS.get(found[4].casefold()) or int(found[4])
-        return now - unit * (count + 1), now - unit * max(count - 1, 0)
-    previous = found[0].lower().startswith("last") and not found[2]
-    return now - unit * (2 if previous else int(found[2] or 1)), now
+@cache
+def _stems(words: str) -> frozenset[str]:
+    return frozenset(terms(words))

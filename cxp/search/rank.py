@@ -1,9 +1,12 @@
 """How results are ordered, and which are left out. `--explain` prints these signals.
 
-score = (keywords + meaning) x importance x recency x period x use x staleness
+    score = (keywords + meaning) x each lift that applies
+
+With `all_signals` the ranking is Litica's: the four parts of a text count, and age counts more.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -11,30 +14,42 @@ from msgspec import Struct
 from cxp.model import Memory
 from cxp.pool.page import begins
 from cxp.search import errors
-from cxp.search.analysis import terms
+from cxp.search.analysis import is_latin, terms
 from cxp.search.facets import facets, shared
 from cxp.search.query import Query
 
 FIELD_WEIGHTS = {"text": 1.0, "title": 0.5, "context": 0.5, "error": 0.5}
 MEANING_SHARE = 0.5
 IMPORTANCE_STEP = 0.02  # for each point above or below 5
-RECENCY_SHARE = 0.1  # the most that age can take away
+AGE_SHARE, LITICA_AGE_SHARE = 0.1, 0.3  # the most that age can take away
 HALF_LIFE_DAYS = 7
 OUTSIDE_PERIOD = 0.6
-PART_WEIGHTS = {"goal": 0.30, "things": 0.25, "mood": 0.20, "timing": 0.25}
-PARTS_BONUS = 0.1
+SAME_ERROR = 1.5
 USE_LIFT = 0.15
 STALE = 0.8
 OTHER_PROJECT = 0.8
+PART_WEIGHTS = {"goal": 0.30, "things": 0.25, "mood": 0.20, "timing": 0.25}
+PARTS_BONUS = 0.1  # for each matching part after the first
+LINK_LIFT = 0.1
+LEADERS = 3  # the hits that lift what is linked to them
 RESTATED = 0.85  # the share of terms that two sessions' insights must have in common
+DEFAULT_PARTS = False
+
+Signals = Iterator[tuple[str, float]]
 
 
 class Candidate(Struct):
     memory: Memory
     keywords: float = 0.0  # BM25
-    coverage: float = 0.0  # the share of the query's terms that it has, rare terms counting more
-    matched: int = 0  # the number of the query's terms that it has
+    matched: int = 0  # how many of the query's key terms it has
     cosine: float | None = None  # None without a vector
+
+
+class Gathered(Struct, frozen=True):
+    query: Query  # with its typos mended
+    candidates: list[Candidate]
+    known: frozenset[str] | None = None  # the key terms in or around them; None if not looked for
+    searched: int = 0  # how many memories they are the best of
 
 
 class Hit(Struct, frozen=True):
@@ -52,64 +67,123 @@ class Setting(Struct, frozen=True):
     all_signals: bool = False
 
 
-def rank(query: Query, candidates: Sequence[Candidate], setting: Setting) -> list[Hit]:
-    if not any(map(on_topic, candidates)):
+def rank(found: Gathered, setting: Setting) -> list[Hit]:
+    if not found.candidates or not on_topic(found):
         return []
-    best = max(c.keywords for c in candidates)
-    cosines = [c.cosine for c in candidates if c.cosine is not None]
-    low, high = min([0.1, *cosines]), max(cosines, default=0)
+    best = max(c.keywords for c in found.candidates)
+    closest = max(c.cosine or 0 for c in found.candidates)
     hits = []
-    for candidate in filter(related, candidates):
-        keywords = candidate.keywords / best if best else 0.0
-        signals = {"keywords": keywords}
-        if candidate.cosine is not None:
-            share = MEANING_SHARE if best else 1.0
-            meaning = (candidate.cosine - low) / (high - low or 1)
-            signals = {"keywords": keywords * (1 - share), "meaning": meaning * share}
-        score = sum(signals.values())
-        for name, factor in lifts(query, candidate.memory, setting).items():
-            signals[name] = factor
-            score *= factor
-        raw = {"bm25": candidate.keywords, "coverage": candidate.coverage}
-        raw |= {} if candidate.cosine is None else {"cosine": candidate.cosine}
-        hits.append(Hit(candidate.memory, score, signals | raw))
-    return sorted(hits, key=lambda hit: (-hit.score, hit.memory.id))
+    for c in found.candidates:
+        if related(c, found.query, closest):
+            base = dict(relevance(c, best, closest))
+            factors = dict(lifts(found.query, c, setting))
+            raw = {"bm25": c.keywords} | ({} if c.cosine is None else {"cosine": c.cosine})
+            score = sum(base.values()) * math.prod(factors.values())
+            hits.append(Hit(c.memory, score, base | factors | raw))
+    return _in_order(linked(_in_order(hits), setting))
 
 
-def on_topic(c: Candidate) -> bool:
-    """Scaled scores always have a winner, so some candidate must be good in absolute terms."""
-    if c.cosine is None:
-        return c.coverage >= 0.3 or c.matched >= 2
-    return c.coverage >= 0.6 or c.cosine + 0.3 * c.coverage >= 0.42
+def on_topic(found: Gathered) -> bool:
+    """Scaled scores always have a winner, so the best must also be good in absolute terms.
+
+    Closeness alone cannot tell a reworded question from one about another field. But the first
+    is asked in words that the memories use, and the second names things that they never mention.
+    The more memories there are, the better a match chance provides, so the bar rises with them.
+    """
+    query = found.query
+    cosine = max((c.cosine for c in found.candidates if c.cosine is not None), default=None)
+    if found.known is None:
+        return (cosine or 0) >= 0.3
+    matched = max(c.matched for c in found.candidates)
+    familiar = len(found.known) / max(len(query.key_terms), 1)
+    foreign = len(set(query.names) - found.known) / max(len(query.names), 1)
+    digits = min(math.log10(max(found.searched, 1)), 3.5)
+    if cosine is None or _has_most(matched, query):
+        return familiar + 0.1 * min(matched, 4) - 0.2 * foreign >= 0.3 + 0.15 * digits
+    if not is_latin(query.text):
+        cosine -= 0.25  # to an English model, all texts in another script look alike
+    return cosine >= 0.5 or cosine + 0.5 * familiar - 0.1 * foreign >= 0.3 + 0.12 * digits
 
 
-def related(c: Candidate) -> bool:
+def related(c: Candidate, query: Query, closest: float) -> bool:
     """A lower bar, for the results that follow a good one."""
     if c.cosine is None:
         return c.keywords > 0
-    return c.coverage >= 0.5 or c.cosine + 0.3 * c.coverage >= 0.22
+    if c.keywords:
+        return c.matched >= 2 or _has_most(c.matched, query) or c.cosine >= 0.15
+    return c.cosine >= max(0.2, 0.6 * closest)
 
 
-def lifts(query: Query, memory: Memory, setting: Setting) -> dict[str, float]:
-    time = begins(memory)
-    days = max((setting.now - time).total_seconds() / 86400, 0) if time else 365
-    found = {
-        "importance": 1 + IMPORTANCE_STEP * (memory.importance - 5),
-        "recency": 1 - RECENCY_SHARE + RECENCY_SHARE * 0.5 ** (days / HALF_LIFE_DAYS),
-    }
+def _has_most(matched: int, query: Query) -> bool:
+    return matched >= 0.75 * max(len(query.key_terms), 1)
+
+
+def relevance(c: Candidate, best: float, closest: float) -> Signals:
+    """BM25 and cosine, each as a share of the best candidate's."""
+    share = 0 if c.cosine is None else MEANING_SHARE if best else 1
+    if best:
+        yield "keywords", (1 - share) * c.keywords / best
+    if c.cosine is not None:
+        yield "meaning", share * max(c.cosine, 0) / max(closest, 0.1)
+
+
+def lifts(query: Query, c: Candidate, setting: Setting) -> Signals:
+    memory, time = c.memory, begins(c.memory)
+    days = max((setting.now - time).total_seconds() / 86400, 0) if time else math.inf
+    share = LITICA_AGE_SHARE if setting.all_signals else AGE_SHARE
+    yield "importance", 1 + IMPORTANCE_STEP * (memory.importance - 5)
+    # Slower than exponential, so that of two old memories the later one still leads.
+    yield "recency", 1 - share + share / (1 + days / HALF_LIFE_DAYS)
     if query.period:
-        inside = time and query.period[0] <= time <= query.period[1]
-        found["period"] = 1.0 if inside else OUTSIDE_PERIOD
+        says_so = query.when.lower() in memory.content.lower()
+        yield "period", 1.0 if says_so or query.includes(time) else OUTSIDE_PERIOD
+    if query.is_error and c.matched >= 2 and _has_failure(memory, query):
+        yield "same_error", SAME_ERROR
     if use := setting.use.get(memory.id):
-        found["use"] = 1 + USE_LIFT * use / (abs(use) + 2)
-    if setting.all_signals:
-        parts = shared(facets(query.asked), facets(memory.content))
-        found |= {p: 1 + PART_WEIGHTS[p] * share for p, share in parts.items() if share}
+        yield "use", 1 + USE_LIFT * use / (abs(use) + 2)
     if memory.stale:
-        found["stale"] = STALE
+        yield "stale", STALE
     if setting.project and memory.project not in (None, setting.project):
-        found["other_project"] = OTHER_PROJECT
-    return found
+        yield "other_project", OTHER_PROJECT
+    if setting.all_signals or DEFAULT_PARTS:
+        yield from parts(query, memory)
+
+
+def parts(query: Query, memory: Memory) -> Signals:
+    """Goal, things, mood and timing, each by its weight, and a bonus for matching several."""
+    shares = shared(facets(query.asked), facets(memory.content))
+    if query.includes(begins(memory)):
+        shares["timing"] = 1.0
+    matching = [part for part in PART_WEIGHTS if shares[part]]
+    yield from ((part, 1 + PART_WEIGHTS[part] * shares[part]) for part in matching)
+    if len(matching) > 1:
+        yield "several_parts", 1 + PARTS_BONUS * (len(matching) - 1)
+
+
+def linked(hits: Sequence[Hit], setting: Setting) -> list[Hit]:
+    """Each of the leading hits lifts the others that have something in common with it."""
+    leaders = [(hit, _ties(hit.memory, setting)) for hit in hits[:LEADERS]]
+    lifted = []
+    for hit in hits:
+        own = _ties(hit.memory, setting)
+        pull = max((h.score for h, ties in leaders if h is not hit and own & ties), default=0)
+        if pull:
+            lift = 1 + LINK_LIFT * pull / hits[0].score
+            hit = Hit(hit.memory, hit.score * lift, hit.signals | {"linked": lift})
+        lifted.append(hit)
+    return lifted
+
+
+def _ties(memory: Memory, setting: Setting) -> set[str]:
+    ties = {*memory.files, memory.session or memory.document or memory.id}
+    if setting.all_signals:
+        said = facets(memory.content)
+        ties.update(said["goal"], said["things"], said["mood"])
+    return ties
+
+
+def _in_order(hits: Sequence[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (-hit.score, hit.memory.id))
 
 
 def is_sure(hit: Hit, query: Query) -> bool:
@@ -118,8 +192,11 @@ def is_sure(hit: Hit, query: Query) -> bool:
     Scores cannot tell: two errors that differ in one name share nearly all their terms.
     """
     memory = hit.memory
-    if memory.status != "active" or memory.stale or memory.flags:
-        return False
+    trusted = memory.status == "active" and not memory.stale and not memory.flags
+    return trusted and _has_failure(memory, query)
+
+
+def _has_failure(memory: Memory, query: Query) -> bool:
     return errors.same_failure(query.asked, memory.error or "", memory.content)
 
 

@@ -1,73 +1,67 @@
 """Gather the candidates for a query, and give each of them both of its real scores."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from tantivy import Occur
-from tantivy import Query as TextQuery
+from msgspec.structs import replace
 
 from cxp.search.mirror import Where
-from cxp.search.rank import FIELD_WEIGHTS, Candidate
+from cxp.search.query import Query
+from cxp.search.rank import FIELD_WEIGHTS, Candidate, Gathered
+from cxp.search.spelling import corrections
 from cxp.search.table import MemoryTable, Pool
 from cxp.search.text import TextIndex
 
 if TYPE_CHECKING:
     from cxp.search.vectors import Similarity
 
-_MIN_TYPO_LENGTH = 4
+
+def by_meaning(
+    table: MemoryTable, pools: Sequence[Pool], allowed: Where, similarity: "Similarity", count: int
+) -> list[Candidate]:
+    cosines = table.best(similarity.top, allowed, count)
+    return [Candidate(m, cosine=cosines[row]) for row, m in table.load(pools, cosines).items()]
 
 
-def candidates(
+def gather(
     table: MemoryTable,
     pools: Sequence[Pool],
     allowed: Where,
-    terms: Sequence[str],
+    query: Query,
     similarity: "Similarity | None",
     count: int,
-) -> list[Candidate]:
-    """Without `terms` only meaning counts, and without `similarity` only keywords."""
-    rows: dict[int, float] = {}
-    if terms:
-        text = table.text()
-        within = text.pools([table.pool(pool.path) for pool in pools])
-        query = text.any_of(terms, FIELD_WEIGHTS)
-        rows = table.best(lambda limit: text.top(query, within, limit), allowed, count)
-        matchers = {term: text.any_of([term], {"text": 1}) for term in terms}
-        if not rows:
-            matchers = {term: _typo(text, term) for term in terms}
-            query = TextQuery.boolean_query([(Occur.Should, q) for q in matchers.values()])
-            rows = table.best(lambda limit: text.top(query, within, limit), allowed, count)
+) -> Gathered:
+    """The best `count` by keywords and, with `similarity`, as many by meaning."""
+    text = table.text()
+    numbers = [table.pool(pool.path) for pool in pools]
+    query = _respelt(text, numbers, query)
+    words, within = text.any_of(query.terms, FIELD_WEIGHTS), text.pools(numbers)
+    rows = table.best(lambda limit: text.top(words, within, limit), allowed, count)
     if similarity:
         rows |= table.best(similarity.top, allowed, count)
-    found = {row: Candidate(memory) for row, memory in table.load(pools, rows).items()}
-    if terms and found:
-        _score_keywords(text, query, matchers, found)
-    for row, cosine in similarity.of(found).items() if similarity else ():
-        found[row].cosine = cosine
-    return list(found.values())
+    scores = text.top(words, text.rows(rows), len(rows))
+    cosines = similarity.of(rows) if similarity else {}
+    said = text.having(query.key_terms, "text", rows)
+    around = text.having(query.key_terms, "context", rows)
+    found = [
+        Candidate(memory, scores.get(row, 0.0), len(said.get(row, ())), cosines.get(row))
+        for row, memory in table.load(pools, rows).items()
+    ]
+    known = frozenset().union(*said.values(), *around.values())
+    saw_all = similarity and len(rows) < count
+    return Gathered(query, found, known, len(rows) if saw_all else text.size(numbers))
 
 
-def _typo(text: TextIndex, term: str) -> TextQuery:
-    if len(term) < _MIN_TYPO_LENGTH or not term.isalpha():
-        return TextQuery.empty_query()
-    return text.near(term, 1 if len(term) < 8 else 2)
-
-
-def _score_keywords(
-    text: TextIndex, query: TextQuery, matchers: dict[str, TextQuery], found: dict[int, Candidate]
-) -> None:
-    rows, total = text.rows(found), text.searcher.num_docs
-    rarity = {term: math.log(1 + (total + 1) / (text.frequency(term) + 1)) for term in matchers}
-
-    def summed(weights: dict[str, float]) -> dict[int, float]:
-        scored = (TextQuery.const_score_query(matchers[t], w) for t, w in weights.items())
-        either = TextQuery.boolean_query([(Occur.Should, q) for q in scored])
-        return text.top(either, rows, len(found))
-
-    for row, score in text.top(query, rows, len(found)).items():
-        found[row].keywords = score
-    for row, score in summed(rarity).items():
-        found[row].coverage = score / sum(rarity.values())
-    for row, score in summed(dict.fromkeys(matchers, 1.0)).items():
-        found[row].matched = round(score)
+def _respelt(text: TextIndex, pools: Collection[int], query: Query) -> Query:
+    """Typos are mended when no term matches as it is, or when then one memory has them all."""
+    if not (fixes := corrections(text, query)):
+        return query
+    mended = {
+        name: list(dict.fromkeys(fixes.get(term, term) for term in getattr(query, name)))
+        for name in ("terms", "key_terms", "names")
+    }
+    within = text.pools(pools)
+    exact = text.top(text.any_of(query.key_terms, {"text": 1}), within, 1)
+    if exact and not text.top(text.all_of(mended["key_terms"]), within, 1):
+        return query
+    return replace(query, **mended)

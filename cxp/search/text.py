@@ -14,6 +14,7 @@ from cxp.search.analysis import analyzer, expand
 
 FIELDS = ("text", "title", "context", "error")
 _HEAP = 48_000_000  # fixed, as is the one thread, whatever the machine
+_SCORE_BITS = 24  # what a 32-bit float holds exactly
 
 Weights = Mapping[str, float]
 
@@ -88,8 +89,27 @@ class TextIndex:
         ]
         return Query.boolean_query(clauses)
 
-    def near(self, term: str, distance: int) -> Query:
-        return Query.fuzzy_term_query(self.schema, "text", term, distance)
+    def all_of(self, terms: Sequence[str]) -> Query:
+        return Query.boolean_query([(Occur.Must, self._term("text", term)) for term in terms])
+
+    def having(
+        self, terms: Sequence[str], field: str, rows: Collection[int]
+    ) -> dict[int, list[str]]:
+        """Which of `terms` each row has. Each term scores one bit, so few searches are needed."""
+        found: dict[int, list[str]] = {}
+        within = self.rows(rows)
+        for start in range(0, len(terms), _SCORE_BITS):
+            bits = {1 << n: term for n, term in enumerate(terms[start : start + _SCORE_BITS])}
+            scored = (Query.const_score_query(self._term(field, t), b) for b, t in bits.items())
+            either = Query.boolean_query([(Occur.Should, query) for query in scored])
+            for row, score in self.top(either, within, len(rows)).items():
+                mask = round(score)
+                found.setdefault(row, []).extend(t for bit, t in bits.items() if mask & bit)
+        return found
+
+    def size(self, pools: Collection[int]) -> int:
+        """About how many rows these pools have."""
+        return sum(self.searcher.doc_freq("pool", pool) for pool in pools)
 
     def frequency(self, term: str) -> int:
         """How many rows have `term` in their text."""

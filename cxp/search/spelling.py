@@ -1,0 +1,42 @@
+"""Forgive typos: find the indexed term that a slip of one key would have hidden."""
+
+import re
+from collections.abc import Iterator
+from string import ascii_lowercase
+
+from cxp.search.analysis import analyzer
+from cxp.search.query import Query
+from cxp.search.text import TextIndex
+
+_WORD = re.compile(r"\b[a-z]{4,24}\b")
+_MOST_TYPOS = 3
+
+
+def corrections(text: TextIndex, query: Query) -> dict[str, str]:
+    """For each key term that no memory has, the commonest term one edit away, if there is one.
+
+    Words are edited before they are stemmed, as a typo in an ending changes the whole stem.
+    """
+    unknown = {term for term in query.key_terms if not text.frequency(term)}
+    if query.is_error or not 0 < len(unknown) <= _MOST_TYPOS:
+        return {}
+    analyze = analyzer().analyze
+    found = {}
+    for word in dict.fromkeys(_WORD.findall(query.text.lower())):
+        for term in unknown.intersection(analyze(word)):
+            near = set(analyze(" ".join(_edits(word))))
+            count, best = max((text.frequency(other), other) for other in near)
+            found |= {term: best} if count else {}
+    return found
+
+
+def _edits(word: str) -> Iterator[str]:
+    """The first letter stays, and a short word keeps its letters: most edits of it are words."""
+    for place in range(1, len(word) + 1):
+        start, rest = word[:place], word[place:]
+        yield start + rest[1:2] + rest[:1] + rest[2:]
+        if len(word) > 4:
+            yield start + rest[1:]
+            yield from (start + letter + rest for letter in ascii_lowercase)
+        if len(word) > 5:
+            yield from (start + letter + rest[1:] for letter in ascii_lowercase)
