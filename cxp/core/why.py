@@ -92,7 +92,7 @@ def _naming(ws: Workspace, path: str, wanted: Filter) -> list[Memory]:
 
     query, pools = parse_query(ws, name), ws.pools(scope="project")
     found = ws.index.search(pools, query, wanted, "keyword", _TEXT_CANDIDATES)
-    return [each.memory for each in found.candidates if names_it(each.memory)]
+    return [each.memory for each in found.gathered.candidates if names_it(each.memory)]
 
 
 def changed(ws: Workspace, base: str | None = None) -> list[str]:

@@ -20,13 +20,16 @@ from cxp.pool.render import render
 
 
 def version(item: Memory | Page) -> str:
-    """A memory without its earlier wordings, or a page without its memories."""
-    bare = replace(item, earlier=()) if isinstance(item, Memory) else replace(item, memories=())
-    return hashlib.sha256(msgspec.json.encode(bare)).hexdigest()[:16]
+    """A memory without its earlier wordings, a whole document, or a page without its memories."""
+    if isinstance(item, Memory):
+        item = replace(item, earlier=())
+    elif not item.document:
+        item = replace(item, memories=())
+    return hashlib.sha256(msgspec.json.encode(item)).hexdigest()[:16]
 
 
 def versions(pages: Iterable[Page]) -> set[str]:
-    return {version(item) for page in pages for item in (page, *page.memories)}
+    return {each for page in pages for each in (version(page), *map(version, page.memories))}
 
 
 @dataclass
@@ -81,16 +84,21 @@ class Merge:
 
     def _merge(self, old: str, new: str, mine: Page) -> str:
         theirs = self._pages[old]
+        frame = mine if self._is_newer(mine, theirs) else theirs
         memories = {memory.id: memory for memory in theirs.memories}
+        pieces = {memory.id: None for memory in frame.memories}
         for memory in mine.memories:
+            if frame.document and memory.id not in pieces:
+                continue
             known = memories.get(memory.id)
             if known and not self._replaces(memory, known):
                 self.unchanged += 1
                 continue
             memories[memory.id] = memory
             (self.updated if known else self.added).append(memory.id)
-        frame = mine if self._is_newer(mine, theirs) else theirs
-        merged = replace(frame, memories=tuple(memories.values()))
+        # A document has the pieces of its newest version only.
+        kept = tuple(memories[each] for each in (pieces if frame.document else memories))
+        merged = replace(frame, memories=kept)
         if merged == theirs:
             return old
         return self._put(old, old if merged.title == theirs.title else new, merged)
@@ -111,7 +119,7 @@ class Merge:
 
     @cached_property
     def _past(self) -> set[str]:
-        return self.history()
+        return self.history() | versions(filter(None, self.theirs.values()))
 
     def _put(self, old: str | None, new: str, page: Page) -> str:
         if old:

@@ -52,7 +52,8 @@ def push(
     with share.opened(ws, name, attended) as clone:
         clone.fetch()
         merges = _deliver(ws, clone, offers, dry_run)
-        problems = [problem for each in (*offers, *merges) for problem in each.problems]
+        problems = [problem for offer in offers for problem in offer.problems]
+        problems += [problem for merge in merges for problem in merge.problems]
         if not dry_run:
             _note_offered(clone, offers)
             problems += clone.unpack()[2]
