@@ -9,6 +9,10 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & {*sys.argv}:
+        from cxp.agents import hook  # typer alone would take much of a hook's time
+
+        hook.main(sys.argv[2:])
     try:
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:

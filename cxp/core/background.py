@@ -1,13 +1,13 @@
-"""Work that a long-lived process does without making its callers wait."""
+"""Work that nobody waits for, or not for long."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cxp.core import vectors
+from cxp.core import alarm, vectors
 from cxp.core.workspace import Workspace
 from cxp.model import CxpError
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("cxp")
 
 _EMBED_PAUSE = 2  # seconds between looks for memories without a vector
+_CATCH_UP = 6  # seconds that a caller waits for new transcripts to be read
 _lock = threading.Lock()
 _syncs: dict[Path, "Syncing"] = {}
 _embedding: dict[Path, threading.Thread] = {}
@@ -53,6 +54,43 @@ def sync(ws: Workspace, patience: float) -> Syncing:
     return running
 
 
+def capture(
+    ws: Workspace, ended: Collection[str] = (), paths: Sequence[Path] = (), private: bool = False
+) -> "Report | None":
+    """A sync that calls no model and raises nothing. Its failure stands until one succeeds."""
+    from cxp.core.sync import Request, sync
+
+    request = Request(
+        paths=paths,
+        summarizer="builtin",
+        private=private,
+        unattended=True,
+        ended=ended,
+        embed=False,
+    )
+    try:
+        report = sync(ws, request)
+    except Exception as error:  # nobody is there to see it raised
+        alarm.sound(ws.project, error)
+        return None
+    if failed := next((problem for problem in report.problems if problem.fatal), None):
+        alarm.sound(ws.project, CxpError(str(failed)))
+    else:
+        alarm.clear(ws.project)
+    return report
+
+
+def catch_up(ws: Workspace) -> list[str]:
+    """Capture privately, waiting for a while. Returns what the caller should know."""
+    project = ws.project
+    thread = _start(lambda: capture(ws, private=True))
+    thread.join(_CATCH_UP)
+    if thread.is_alive():
+        return ["Transcripts are still being read, so there may be a later session."]
+    failure = alarm.standing(project)
+    return [f"The last capture failed: {failure.reason}"] if failure else []
+
+
 def embed(ws: Workspace) -> None:
     """Soon fetch the model, if need be, and embed what is new. Calls in between count as one."""
 
@@ -67,7 +105,7 @@ def embed(ws: Workspace) -> None:
             _embedding[ws.folder] = _start(work)
 
 
-def _start(work: Callable[[], None]) -> threading.Thread:
+def _start(work: Callable[[], object]) -> threading.Thread:
     def guarded() -> None:
         try:
             work()

@@ -1,5 +1,6 @@
 """Serve one agent over standard input and output."""
 
+import logging
 import os
 import sys
 import threading
@@ -13,7 +14,10 @@ from mcp.server.stdio import stdio_server
 
 from cxp.core.home import Home
 from cxp.core.workspace import Caller, Workspace
+from cxp.model import NESTED_VARIABLE, CxpError
 from cxp.server.app import Context, build
+
+_HEAD_START = 1  # seconds that a client has the process to itself, to list the tools
 
 
 def local_server(folder: Path, home: Home, sets: Sequence[str] = ("default",)) -> Server:
@@ -33,8 +37,21 @@ def serve(folder: Path, home: Home, sets: Sequence[str]) -> None:
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    if not os.environ.get(NESTED_VARIABLE):
+        threading.Thread(target=_stay_current, args=(folder, home), daemon=True).start()
     anyio.run(run)
     os._exit(0)  # every write is atomic, so background work need not be waited for
+
+
+def _stay_current(folder: Path, home: Home) -> None:
+    time.sleep(_HEAD_START)
+    from cxp.core import watch
+
+    try:
+        if (ws := Workspace(folder, Caller(), home)).here:
+            watch.beside_server(ws)
+    except (CxpError, OSError) as error:
+        logging.getLogger("cxp").warning("not watching for new sessions: %s", error)
 
 
 def _exit_with_parent(parent: int) -> None:

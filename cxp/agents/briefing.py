@@ -1,0 +1,66 @@
+"""What hooks tell a model unasked. It is short, and all of it is marked as recalled data."""
+
+from collections.abc import Iterator, Sequence
+
+from cxp.core import browse, handoff, present, recall
+from cxp.core.search import search
+from cxp.core.workspace import Workspace
+from cxp.model import RECALL_MARK, Memory
+from cxp.search.rank import Hit, distinct, is_sure
+from cxp.search.table import Filter
+from cxp.summarize.errors import error_lines
+
+HOW_TO_SEARCH = (
+    "More is remembered. The cxp tool search_context, or `cxp search WORDS` in a shell, finds"
+    " earlier fixes and decisions by error message, file or topic; `cxp handoff` gives the last"
+    " session in full."
+)
+_BUDGET = 2600  # characters for memories
+_RISKS = ("risk", "gotcha", "sensitive_module")
+_NEWS = ("bug", "fix", "decision")
+_CONVENTIONS, _EACH = 5, 3
+_OUTPUT_READ = 20_000
+_FIXES = 2
+
+
+def drafts(ws: Workspace, session: str = "", resumed: bool = False) -> Iterator[str]:
+    """The briefing, better each time, as the index may be locked and git may be slow.
+
+    It is empty where nothing is remembered.
+    """
+    last = None if resumed else handoff.from_archive(ws, besides=session)
+    ending = [*([handoff.outline(last, short=True)] if last else []), HOW_TO_SEARCH]
+
+    def text(memories: Sequence[Memory]) -> str:
+        head = recall.brief(ws, memories, _BUDGET).text if memories else present.HEADER
+        return "\n\n".join([head, *ending])
+
+    yield text([])
+    if chosen := _chosen(ws):
+        yield text(chosen)
+        yield text([memory for memory in browse.annotate(ws, chosen) if not memory.flags])
+    elif not last and not ws.index.select(ws.pools(), Filter(), 1):
+        yield ""
+
+
+def _chosen(ws: Workspace) -> list[Memory]:
+    """The most important rules and risks, and the latest news; the best of each come first."""
+    pools = ws.pools()
+    groups = (
+        ws.index.select(pools, Filter(types=["convention"]), _CONVENTIONS, order="important"),
+        ws.index.select(pools, Filter(types=_RISKS), _EACH, order="important"),
+        ws.index.select(pools, Filter(types=_NEWS), _EACH),
+    )
+    places = range(_CONVENTIONS)
+    hits = [Hit(group[n], 0, {}) for n in places for group in groups if n < len(group)]
+    return [hit.memory for hit in distinct(hits, len(hits))]
+
+
+def earlier_fix(ws: Workspace, output: str) -> str:
+    """What the pool says about a command's failure; nothing unless the match is sure."""
+    if RECALL_MARK in output or not (lines := error_lines(output[-_OUTPUT_READ:])):
+        return ""
+    results = search(ws, lines, mode="keyword")
+    sure = [hit.memory for hit in results.hits if is_sure(hit, results.query)][:_FIXES]
+    entries = [present.entry(memory, ws.root, 600, results.query.terms) for memory in sure]
+    return "\n".join([present.HEADER, "This error has been met before:", *entries]) if sure else ""

@@ -1,0 +1,76 @@
+"""Doctor's checks of registrations and hooks."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from cxp.agents import capture, install
+from cxp.agents.clients import CLIENTS, entries_of
+from cxp.agents.entries import Entry, Server
+from cxp.core.doctor import Finding, Health, sync_command
+from cxp.core.ledger import open_ledger
+from cxp.core.workspace import Workspace
+
+_STUCK = 600  # seconds after which a capture that a hook asked for should be over
+
+
+def registrations(ws: Workspace, health: Health) -> Iterator[Finding]:
+    for name, client in CLIENTS.items():
+        before = len(health.registrations)
+        for project in (None, ws.here.root) if ws.here else (None,):
+            yield from _scope(name, project, health)
+        own, fix = health.registrations[before:], f"cxp install {name}"
+        if not own and client.present:
+            yield Finding("warning", "install", f"cxp is not registered with {client.label}", fix)
+        elif own and not any(each["server"] for each in own):
+            yield Finding("warning", "install", f"{client.label} has hooks, but no server", fix)
+        elif own and not any(each["hooks"] for each in own):
+            if client.hooks:
+                message = f"{client.label} has no hooks, so its sessions start without a briefing"
+                yield Finding("warning", "install", message, fix)
+        elif own and name == "codex" and not _has_trusted_hooks(client.folder()):
+            message = "Codex has not been told to trust any hook, so it skips cxp's"
+            yield Finding("warning", "install", message, "open Codex and type /hooks")
+
+
+def _scope(name: str, project: Path | None, health: Health) -> Iterator[Finding]:
+    scope = "project" if project else "user"
+    fix = f"cxp install {name}" + " --scope project" * bool(project)
+    found: list[tuple[Entry, str]] = []
+    for path, entries in entries_of(name, project).items():
+        try:
+            text = install.read(path)
+            found += [(entry, program) for entry in entries for program in entry.programs(text)]
+        except (OSError, ValueError, RecursionError) as error:
+            message = f"{path}: {install.reason(error)}"
+            yield Finding("warning", "install", message, f"correct that file, then run `{fix}`")
+    for path, program in dict.fromkeys((entry.path, program) for entry, program in found):
+        if not shutil.which(os.path.expanduser(program)):
+            yield Finding("fault", "install", f"{path} runs {program}, which is not there", fix)
+    if found:
+        servers = [isinstance(entry, Server) for entry, _ in found]
+        files = list(dict.fromkeys(str(entry.path) for entry, _ in found))
+        record = {"agent": name, "scope": scope, "command": found[0][1], "files": files}
+        health.registrations.append(record | {"server": any(servers), "hooks": not all(servers)})
+
+
+def _has_trusted_hooks(folder: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return "trusted_hash" in install.read(folder / "config.toml")
+    return False
+
+
+def captures(ws: Workspace, health: Health) -> Iterator[Finding]:
+    """A capture that was killed leaves no reason, but its request stays."""
+    if not ws.here or not (waiting := list(capture.requests(ws.project))):
+        return
+    with open_ledger(ws.project) as ledger:
+        last = ledger.last_sync()
+    with suppress(FileNotFoundError):
+        asked = waiting[0].stat().st_mtime
+        if time.time() - asked > _STUCK and not (last and last.timestamp() > asked):
+            message = "a capture that a hook started never finished; it may have been killed"
+            yield Finding("fault", "capture", message, sync_command(ws.project))
