@@ -33,6 +33,10 @@ class Found(Struct, frozen=True):
     mode: Mode  # the one really used
     notes: list[str]
 
+    @property
+    def candidates(self) -> list[Candidate]:
+        return self.gathered.candidates
+
 
 class Tally(Struct, frozen=True):
     day: str | None  # ISO, in UTC

@@ -2,7 +2,8 @@
 
     score = (keywords + meaning) x each lift that applies
 
-With `all_signals` the ranking is Litica's: the four parts of a text count, and age counts more.
+With `all_signals` the ranking is Litica's: the four parts of a text and the links between
+memories count, and age counts more. The default leaves those out, as they lower its scores.
 """
 
 import math
@@ -21,9 +22,9 @@ from cxp.search.query import Query
 FIELD_WEIGHTS = {"text": 1.0, "title": 0.5, "context": 0.5, "error": 0.5}
 MEANING_SHARE = 0.5
 IMPORTANCE_STEP = 0.02  # for each point above or below 5
-AGE_SHARE, LITICA_AGE_SHARE = 0.1, 0.3  # the most that age can take away
+AGE_SHARE, LITICA_AGE_SHARE = 0.2, 0.3  # the most that age can take away
 HALF_LIFE_DAYS = 7
-OUTSIDE_PERIOD = 0.6
+OUTSIDE_PERIOD = 0.5
 SAME_ERROR = 1.5
 USE_LIFT = 0.15
 STALE = 0.8
@@ -33,7 +34,6 @@ PARTS_BONUS = 0.1  # for each matching part after the first
 LINK_LIFT = 0.1
 LEADERS = 3  # the hits that lift what is linked to them
 RESTATED = 0.85  # the share of terms that two sessions' insights must have in common
-DEFAULT_PARTS = False
 
 Signals = Iterator[tuple[str, float]]
 
@@ -80,7 +80,7 @@ def rank(found: Gathered, setting: Setting) -> list[Hit]:
             raw = {"bm25": c.keywords} | ({} if c.cosine is None else {"cosine": c.cosine})
             score = sum(base.values()) * math.prod(factors.values())
             hits.append(Hit(c.memory, score, base | factors | raw))
-    return _in_order(linked(_in_order(hits), setting))
+    return _in_order(linked(_in_order(hits)) if setting.all_signals else hits)
 
 
 def on_topic(found: Gathered) -> bool:
@@ -95,14 +95,26 @@ def on_topic(found: Gathered) -> bool:
     if found.known is None:
         return (cosine or 0) >= 0.3
     matched = max(c.matched for c in found.candidates)
-    familiar = len(found.known) / max(len(query.key_terms), 1)
-    foreign = len(set(query.names) - found.known) / max(len(query.names), 1)
-    digits = min(math.log10(max(found.searched, 1)), 3.5)
     if cosine is None or _has_most(matched, query):
-        return familiar + 0.1 * min(matched, 4) - 0.2 * foreign >= 0.3 + 0.15 * digits
+        return worded_alike(query, found.known, matched, found.searched)
     if not is_latin(query.text):
         cosine -= 0.25  # to an English model, all texts in another script look alike
-    return cosine >= 0.5 or cosine + 0.5 * familiar - 0.1 * foreign >= 0.3 + 0.12 * digits
+    evidence = cosine + 0.5 * _familiarity(query, found.known)
+    return cosine >= 0.5 or evidence >= 0.3 + 0.12 * _digits(found.searched)
+
+
+def worded_alike(query: Query, known: frozenset[str], matched: int, searched: int) -> bool:
+    """The same test by keywords alone. `matched` is the most key terms that one result has."""
+    return _familiarity(query, known) + 0.1 * min(matched, 4) >= 0.3 + 0.15 * _digits(searched)
+
+
+def _familiarity(query: Query, known: frozenset[str]) -> float:
+    foreign = len(set(query.names) - known) / max(len(query.names), 1)
+    return len(known) / max(len(query.key_terms), 1) - 0.2 * foreign
+
+
+def _digits(count: int) -> float:
+    return min(math.log10(max(count, 1)), 3.5)
 
 
 def related(c: Candidate, query: Query, closest: float) -> bool:
@@ -145,7 +157,7 @@ def lifts(query: Query, c: Candidate, setting: Setting) -> Signals:
         yield "stale", STALE
     if setting.project and memory.project not in (None, setting.project):
         yield "other_project", OTHER_PROJECT
-    if setting.all_signals or DEFAULT_PARTS:
+    if setting.all_signals:
         yield from parts(query, memory)
 
 
@@ -160,12 +172,12 @@ def parts(query: Query, memory: Memory) -> Signals:
         yield "several_parts", 1 + PARTS_BONUS * (len(matching) - 1)
 
 
-def linked(hits: Sequence[Hit], setting: Setting) -> list[Hit]:
+def linked(hits: Sequence[Hit]) -> list[Hit]:
     """Each of the leading hits lifts the others that have something in common with it."""
-    leaders = [(hit, _ties(hit.memory, setting)) for hit in hits[:LEADERS]]
+    leaders = [(hit, _ties(hit.memory)) for hit in hits[:LEADERS]]
     lifted = []
     for hit in hits:
-        own = _ties(hit.memory, setting)
+        own = _ties(hit.memory)
         pull = max((h.score for h, ties in leaders if h is not hit and own & ties), default=0)
         if pull:
             lift = 1 + LINK_LIFT * pull / hits[0].score
@@ -174,12 +186,9 @@ def linked(hits: Sequence[Hit], setting: Setting) -> list[Hit]:
     return lifted
 
 
-def _ties(memory: Memory, setting: Setting) -> set[str]:
-    ties = {*memory.files, memory.session or memory.document or memory.id}
-    if setting.all_signals:
-        said = facets(memory.content)
-        ties.update(said["goal"], said["things"], said["mood"])
-    return ties
+def _ties(memory: Memory) -> set[str]:
+    said = facets(memory.content)
+    return {*memory.files, *said["goal"], *said["things"], *said["mood"]}
 
 
 def _in_order(hits: Sequence[Hit]) -> list[Hit]:

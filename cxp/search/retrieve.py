@@ -1,14 +1,12 @@
 """Gather the candidates for a query, and give each of them both of its real scores."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
-
-from msgspec.structs import replace
 
 from cxp.search.mirror import Where
 from cxp.search.query import Query
 from cxp.search.rank import FIELD_WEIGHTS, Candidate, Gathered
-from cxp.search.spelling import corrections
+from cxp.search.spelling import respelt
 from cxp.search.table import MemoryTable, Pool
 from cxp.search.text import TextIndex
 
@@ -34,7 +32,7 @@ def gather(
     """The best `count` by keywords and, with `similarity`, as many by meaning."""
     text = table.text()
     numbers = [table.pool(pool.path) for pool in pools]
-    query = _respelt(text, numbers, query)
+    query = respelt(text, numbers, query)
     words, within = text.any_of(query.terms, FIELD_WEIGHTS), text.pools(numbers)
     rows = table.best(lambda limit: text.top(words, within, limit), allowed, count)
     if similarity:
@@ -50,18 +48,3 @@ def gather(
     known = frozenset().union(*said.values(), *around.values())
     saw_all = similarity and len(rows) < count
     return Gathered(query, found, known, len(rows) if saw_all else text.size(numbers))
-
-
-def _respelt(text: TextIndex, pools: Collection[int], query: Query) -> Query:
-    """Typos are mended when no term matches as it is, or when then one memory has them all."""
-    if not (fixes := corrections(text, query)):
-        return query
-    mended = {
-        name: list(dict.fromkeys(fixes.get(term, term) for term in getattr(query, name)))
-        for name in ("terms", "key_terms", "names")
-    }
-    within = text.pools(pools)
-    exact = text.top(text.any_of(query.key_terms, {"text": 1}), within, 1)
-    if exact and not text.top(text.all_of(mended["key_terms"]), within, 1):
-        return query
-    return replace(query, **mended)

@@ -1,8 +1,10 @@
 """Forgive typos: find the indexed term that a slip of one key would have hidden."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from string import ascii_lowercase
+
+from msgspec.structs import replace
 
 from cxp.search.analysis import analyzer
 from cxp.search.query import Query
@@ -12,7 +14,22 @@ _WORD = re.compile(r"\b[a-z]{4,24}\b")
 _MOST_TYPOS = 3
 
 
-def corrections(text: TextIndex, query: Query) -> dict[str, str]:
+def respelt(text: TextIndex, pools: Collection[int], query: Query) -> Query:
+    """Typos are mended when no term matches as it is, or when then one memory has them all."""
+    if not (fixes := _corrections(text, query)):
+        return query
+    mended = {
+        name: list(dict.fromkeys(fixes.get(term, term) for term in getattr(query, name)))
+        for name in ("terms", "key_terms", "names")
+    }
+    within = text.pools(pools)
+    exact = text.top(text.any_of(query.key_terms, {"text": 1}), within, 1)
+    if exact and not text.top(text.all_of(mended["key_terms"]), within, 1):
+        return query
+    return replace(query, **mended)
+
+
+def _corrections(text: TextIndex, query: Query) -> dict[str, str]:
     """For each key term that no memory has, the commonest term one edit away, if there is one.
 
     Words are edited before they are stemmed, as a typo in an ending changes the whole stem.

@@ -7,17 +7,24 @@ from itertools import groupby
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cxp.model import CxpError, Role
 from cxp.pool import archive
 from cxp.search.index import VERSION
 from cxp.search.mirror import Mirror, Where, numbers
+from cxp.search.periods import Period
 from cxp.search.query import Query
+from cxp.search.rank import OUTSIDE_PERIOD, worded_alike
+from cxp.search.spelling import respelt
 
 FIELD_WEIGHTS = {"text": 1.0, "context": 2.0}
 NEIGHBOURS = 2  # on each side; a reply often lacks the words of its question
-OUTSIDE_PERIOD = 0.6
+COVERAGE_LIFT = 0.5  # for a turn that has every key term
+SESSION_SHARE = 0.25  # of the best turn's score, added to each turn of its conversation
 _NEIGHBOUR_LIMIT = 1000
+_CANDIDATES = 60
+_BAR_STOPS_AT = 100  # turns; this search is the last resort, so it is slower to say "nothing"
 
 
 class TurnHit(Struct, frozen=True):
@@ -97,19 +104,31 @@ class TurnIndex(Mirror):
         self.refresh(archives)
         projects = {self.pool(path): project for path, project in archives.items()}
         if query.terms:
-            text = self.text()
-            either, within = text.any_of(query.terms, FIELD_WEIGHTS), text.pools(projects)
-            allowed = _where(list(projects), wanted)
-            scores = self.best(lambda n: text.top(either, within, n), allowed, 4 * limit)
+            scores = self._matching(list(projects), query, wanted, max(4 * limit, _CANDIDATES))
         elif query.text.strip() and not query.period:
             return []
         else:
-            since, until = query.period or (wanted.since, wanted.until)
-            allowed = _where(list(projects), TurnFilter(wanted.session, wanted.agent, since, until))
+            allowed = _where(list(projects), wanted, query.period)
             newest = f"SELECT row, 0 FROM items WHERE {allowed.sql} ORDER BY time DESC, row DESC"
             scores = dict(self.db.execute(f"{newest} LIMIT {limit:d}", allowed.values))
         hits = [self._hit(row, score, projects, query) for row, score in scores.items()]
-        return sorted(hits, key=lambda hit: -hit.score)[:limit]
+        return _by_conversation(hits)[:limit]
+
+    def _matching(
+        self, pools: list[int], query: Query, wanted: TurnFilter, count: int
+    ) -> dict[int, float]:
+        text = self.text()
+        query = respelt(text, pools, query)
+        either, within = text.any_of(query.terms, FIELD_WEIGHTS), text.pools(pools)
+        scores = self.best(lambda n: text.top(either, within, n), _where(pools, wanted), count)
+        near = text.having(query.key_terms, "context", scores).values()
+        matched = max(map(len, near), default=0)
+        searched = min(text.size(pools), _BAR_STOPS_AT)
+        if not worded_alike(query, frozenset().union(*near), matched, searched):
+            return {}
+        said = text.having(query.key_terms, "text", scores)
+        step = COVERAGE_LIFT / len(query.key_terms)
+        return {row: score * (1 + step * len(said.get(row, ()))) for row, score in scores.items()}
 
     def _hit(self, row: int, score: float, projects: dict[int, str], query: Query) -> TurnHit:
         find = "SELECT file, pool, session, agent, turn, role, time, text FROM items WHERE row = ?"
@@ -119,18 +138,26 @@ class TurnIndex(Mirror):
         beside = "SELECT row, text FROM items WHERE row IN (?, ?) AND +file = ?"
         near = dict(self.db.execute(beside, (row - 1, row + 1, file)))
         time = None if seconds is None else datetime.fromtimestamp(seconds, UTC)
-        if query.period and not (time and query.period[0] <= time <= query.period[1]):
+        if query.period and not query.includes(time):
             score *= OUTSIDE_PERIOD
         before, after = near.get(row - 1, ""), near.get(row + 1, "")
         return TurnHit(role, text, time, session, agent, turn, score, projects[pool], before, after)
 
 
-def _where(pools: Sequence[int], wanted: TurnFilter) -> Where:
+def _by_conversation(hits: Sequence[TurnHit]) -> list[TurnHit]:
+    best = {hit.session: hit.score for hit in sorted(hits, key=lambda hit: hit.score)}
+    lifted = (replace(hit, score=hit.score + SESSION_SHARE * best[hit.session]) for hit in hits)
+    return sorted(lifted, key=lambda hit: -hit.score)
+
+
+def _where(pools: Sequence[int], wanted: TurnFilter, period: Period | None = None) -> Where:
     tests = {
         "session = ?": wanted.session,
         "agent = ?": wanted.agent,
         "time >= ?": wanted.since and wanted.since.timestamp(),
         "time <= ?": wanted.until and wanted.until.timestamp(),
+        "? <= time": period and period[0].timestamp(),
+        "? >= time": period and period[1].timestamp(),
     }
     given = {test: value for test, value in tests.items() if value}
     return Where(" AND ".join([f"pool IN {numbers(pools)}", *given]), list(given.values()))
