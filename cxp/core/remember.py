@@ -15,7 +15,7 @@ from cxp.pool import disk
 from cxp.pool.page import Page, new_id, page_name, type_name
 from cxp.pool.render import render
 from cxp.redact import redact
-from cxp.search.table import Filter, Pool, digest_of
+from cxp.search.table import Pool, digest_of
 
 MAX_CONTENT = 50_000
 MAX_TITLE = 300
@@ -28,6 +28,7 @@ class Written(Struct, frozen=True):
     superseded: tuple[str, ...] = ()
     similar: tuple[str, ...] = ()  # close, but not surely a contradiction: the writer decides
     duplicate: bool = False  # the same text was there already
+    titles: dict[str, str] = {}  # by id, of those that the write itself came upon
 
 
 def remember(
@@ -36,25 +37,33 @@ def remember(
     """Store `given`, whose title may be empty and whose type may be `auto`. It is then on disk."""
     target = destination(ws, scope)
     memory = _stamped(ws, cleaned(ws, given, dry_run), scope)
-    peers = ws.pools(scope=scope)
-    superseded, similar = ((), ()) if given.supersedes else contradictions.check(ws, peers, memory)
-    memory = replace(memory, supersedes=given.supersedes or superseded)
-    same = Filter(digest=digest_of(memory), user=memory.user)
+    pools = list(dict.fromkeys([*ws.pools(scope=scope), target]))
+    vector = contradictions.embedded(ws, memory)
     with disk.locked(ws.home.write_lock):
-        found = [] if given.supersedes else ws.index.select([*peers, target], same, 1)
-        if not found:
-            page = _page(memory)
-            name = page_name("memories", page)
-            if not dry_run:
-                store(ws, target, name, render(page))
+        verdict = contradictions.Verdict()
+        if not given.supersedes:
+            verdict = contradictions.check(ws, pools, memory, vector)
+            memory = replace(memory, supersedes=tuple(old.id for old in verdict.superseded))
+        page = _page(memory)
+        name = page_name("memories", page)
+        if not (verdict.same or dry_run):
+            store(ws, target, name, render(page))
+            _keep_vector(ws, memory, vector)
     if ws.caller.person and not dry_run and target.name != "pending":
-        confirm(ws, found[0] if found else memory)
-    if found:
-        return Written(found[0], duplicate=True)
+        confirm(ws, verdict.same or memory)
+    if verdict.same:
+        return Written(verdict.same, duplicate=True)
     memory = replace(memory, source=name, pool=target.name, project=target.project)
+    similar = tuple(each.id for each in verdict.similar)
+    titles = {each.id: each.title for each in (*verdict.superseded, *verdict.similar)}
     if target.name == "pending":  # it closes nothing until it is approved
-        return Written(replace(memory, status="pending"), (), similar)
-    return Written(memory, memory.supersedes, similar)
+        return Written(replace(memory, status="pending"), (), similar, titles=titles)
+    return Written(memory, memory.supersedes, similar, titles=titles)
+
+
+def _keep_vector(ws: Workspace, memory: Memory, vector: bytes | None) -> None:
+    if vector and (meanings := ws.index.meanings()):
+        ws.index.table.run(lambda: meanings.store.put([(digest_of(memory), vector)]))
 
 
 def destination(ws: Workspace, scope: str) -> Pool:
@@ -132,14 +141,14 @@ def _check(memory: Memory) -> None:
 
 
 def _stamped(ws: Workspace, memory: Memory, scope: str) -> Memory:
-    commit = git.head(ws.project.root) if scope == "project" else None
+    commit = git.stamp(ws.project.root, memory.files) if scope == "project" else None
     return replace(
         memory,
         id=new_id(),
         created=datetime.now(UTC),
         author=ws.author,
         agent=memory.agent or (ws.caller.agent and redact(ws.caller.agent)),
-        commit=commit and commit[:8],
+        commit=commit,
     )
 
 

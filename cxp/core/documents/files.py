@@ -36,7 +36,9 @@ def add_files(
     files: list[Path] = []
     for given in paths:
         try:
-            files += _files(given.resolve() if anywhere else _inside(ws, given))
+            files += filter(
+                ws.may_read, _files(given.resolve() if anywhere else _inside(ws, given))
+            )
         except (BadInput, Refused, OSError, ValueError, RuntimeError) as error:
             report.problems.append(_problem(given, error))
     if len(files) > MAX_FILES:
@@ -63,6 +65,8 @@ def _problem(path: Path | str, error: Exception) -> Problem:
 
 def _inside(ws: Workspace, given: Path) -> Path:
     root = ws.project.root
+    if not ws.may_read(root / given):
+        raise Refused("is not one of the project's own files that this caller may read")
     path = (root / given).resolve()
     if not path.is_relative_to(root) or path.is_relative_to(ws.home.data.resolve()):
         raise Refused("is outside the project; a person can add it with `cxp add`")
