@@ -1,6 +1,7 @@
 """The table of commands. A command's module is loaded only when it is run or described."""
 
 import difflib
+import os
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -8,6 +9,10 @@ import typer
 from typer.core import TyperGroup
 
 from cxp import __version__
+from cxp.cli.quick import QuickCommand
+
+# Otherwise numpy starts a busy thread for each core, for matrices that are far too small to gain.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # By section of the help: each command, and its function or group in cxp.cli.
 COMMANDS = {
@@ -95,7 +100,7 @@ def _load(name: str, place: str, section: str | None) -> Any:
     if isinstance(target, typer.Typer):
         holder.add_typer(target, name=name, rich_help_panel=section)
     else:
-        holder.command(name, rich_help_panel=section)(target)
+        holder.command(name, cls=QuickCommand, rich_help_panel=section)(target)
     return typer.main.get_group(holder).commands[name]
 
 

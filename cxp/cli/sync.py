@@ -57,6 +57,7 @@ def sync(
         restore=restore,
         dry_run=dry_run,
         unattended=everywhere,
+        parallel=True,
     )
     run(request, project, json=json, quiet=quiet, verbose=verbose)
 

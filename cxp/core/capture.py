@@ -37,6 +37,7 @@ class Job(Struct, frozen=True):
     page_id: str
     ending: str
     replaces: Part | None = None
+    ready: Summary | None = None
 
 
 class Plan(Struct):
@@ -86,7 +87,9 @@ class Capture:
         if self.redo:
             plan.jobs += self._redo_jobs(plan, sealed)
         if start < len(session.turns):
-            plan.jobs.append(self._job(session, start, parts))
+            job = self._job(session, start, parts)
+            whole = not start and not job.earlier
+            plan.jobs.append(replace(job, ready=clean.summary) if whole else job)
         return plan
 
     def _continued(

@@ -53,6 +53,8 @@ def forget(ws: Workspace, text: str, dry_run: bool = False) -> Forgotten:
 def follow_tombstones(ws: Workspace) -> None:
     """Remove from this user's copies what a teammate has forgotten."""
     project = ws.project
+    if project.pool.is_symlink() or (project.pool / "forgotten").is_symlink():
+        return
     here = {entry.name for entry in disk.entries(project.drafts / "forgotten")}
     stones = {e.name for e in disk.entries(project.pool / "forgotten") if is_page(e.name)} - here
     pages = (_read(project.pool, f"forgotten/{name}") for name in stones)

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cxp import sources
-from cxp.model import Bookmark, Problem, Session, Turn
+from cxp.model import Bookmark, Problem, Session, Summary, Turn
 from cxp.redact import redact
 from cxp.search.scan import is_young
 from cxp.sources import Transcript
@@ -28,6 +28,7 @@ class Clean(Struct, frozen=True):
 
     session: Session
     keys: tuple[int, ...]
+    summary: Summary | None = None  # of all of it, if a worker has made that already
 
 
 class Loaded(Struct, frozen=True):

@@ -1,7 +1,6 @@
 """Take changed transcripts through the stages: read, plan, summarize, store."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,9 @@ from cxp.sources import Transcript
 
 if TYPE_CHECKING:
     from cxp.summarize.models import Usage
+
+PARALLEL_FROM = 40_000_000  # bytes of new transcripts; below this, starting workers costs more
+_OVERHEAD = 50_000  # what any transcript costs, as bytes
 
 
 class Tally(Struct):
@@ -48,10 +50,10 @@ class Pipeline:
         todo: Sequence[tuple[Transcript, str | None]],
         readings: Mapping[str, Reading],
         progress: Callable[[int], None],
+        parallel: bool,
     ) -> None:
-        places = self.capture.project.record.places
         directories = dict(todo)
-        loads = (intake.load(t, places, self._before(t, readings)) for t, _ in todo)
+        loads = self._loads(list(directories), readings, parallel)
         progress(done := 0)
         for batch in _batches(loads, self.summarizer.concurrency):
             failures = self._process(
@@ -60,6 +62,21 @@ class Pipeline:
             for loaded in batch:
                 self._conclude(loaded, directories[loaded.transcript], failures)
             progress(done := done + len(batch))
+
+    def _loads(
+        self, todo: Sequence[Transcript], readings: Mapping[str, Reading], parallel: bool
+    ) -> Iterator[Loaded]:
+        places = self.capture.project.record.places
+        new = [transcript for transcript in todo if name_of(transcript) not in readings]
+        worth_it = len(new) > 1 and sum(t.size + _OVERHEAD for t in new) > PARALLEL_FROM
+        if parallel and worth_it and not self.summarizer.model:
+            from cxp.core import workers
+
+            known = [transcript for transcript in todo if name_of(transcript) in readings]
+            yield from self._loads(known, readings, parallel=False)
+            yield from workers.load_all(new, places)
+        else:
+            yield from (intake.load(t, places, self._before(t, readings)) for t in todo)
 
     def run_archive(self) -> None:
         """Take the sessions whose transcripts are gone through it as well."""
@@ -95,6 +112,8 @@ class Pipeline:
         plans = list(self._plans(sessions))
         jobs = [job for plan in plans for job in plan.jobs]
         if len(jobs) > 1 and self.summarizer.concurrency > 1:
+            from concurrent.futures import ThreadPoolExecutor
+
             with ThreadPoolExecutor(self.summarizer.concurrency) as threads:
                 try:
                     results = iter(list(threads.map(self._summarize, jobs)))
@@ -132,7 +151,7 @@ class Pipeline:
         if self.dry_run and self.summarizer.model:
             return None
         try:
-            return self.summarizer.summarize(job.session, job.start, job.earlier)
+            return job.ready or self.summarizer.summarize(job.session, job.start, job.earlier)
         except CxpError as error:
             return error
         except Exception as error:  # one odd session must not block all the others

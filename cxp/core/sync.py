@@ -39,6 +39,7 @@ class Request(Struct, frozen=True, kw_only=True):
     unattended: bool = False
     ended: Collection[str] = ()
     embed: bool = True
+    parallel: bool = False  # may start processes, which import the main module again
     patience: float = 3600  # seconds to wait for another sync of this project
 
 
@@ -108,7 +109,8 @@ def _capture(
         todo = _changed(ws, request, report, ledger, readings, summarizer)
         pipeline = Pipeline(Capture(ws, ledger, summarizer, request.redo), report, request.dry_run)
         if todo:
-            pipeline.run(todo, readings, lambda done: listen("reading", done, len(todo)))
+            total = len(todo)
+            pipeline.run(todo, readings, lambda n: listen("reading", n, total), request.parallel)
         if request.redo and not (request.paths or request.agents or request.since):
             pipeline.run_archive()
         if not request.dry_run:

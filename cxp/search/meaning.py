@@ -2,15 +2,20 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cxp.search import database
 from cxp.search.embed import Model
 from cxp.search.mirror import numbers
 from cxp.search.table import MemoryTable, Pool, meaning_of
-from cxp.search.vectors import Matrix, Similarity, VectorStore
+from cxp.search.vector_store import VectorStore
+
+if TYPE_CHECKING:
+    from cxp.search.vectors import Matrix, Similarity
 
 _BATCH = 32
 _MAX_THREADS = 4
@@ -26,11 +31,16 @@ class Meanings:
         self._matrices: dict[Path, Matrix] = {}
         self._rows_from = table.db
 
-    def matrices(self, pools: Sequence[Pool]) -> list[Matrix]:
+    def matrices(self, pools: Sequence[Pool]) -> list["Matrix"]:
+        with self._repairing():
+            return [self._matrix(pool.path) for pool in pools]
+
+    @contextmanager
+    def _repairing(self) -> Iterator[None]:
         if database.identity(self.store.path) != self.store.identity:
             self._reopen()
         try:
-            return [self._matrix(pool.path) for pool in pools]
+            yield
         except sqlite3.DatabaseError as error:
             if database.is_damage(error):  # in which file, SQLite does not say
                 database.remove(self.store.path)
@@ -41,7 +51,9 @@ class Meanings:
         self.store = VectorStore(self.store.path)
         self._matrices = {}
 
-    def _matrix(self, root: Path) -> Matrix:
+    def _matrix(self, root: Path) -> "Matrix":
+        from cxp.search.vectors import Matrix
+
         if self._rows_from is not self.table.db:  # it was rebuilt, and its rows numbered anew
             self._matrices, self._rows_from = {}, self.table.db
         matrix = self._matrices.setdefault(root, Matrix())
@@ -53,9 +65,17 @@ class Meanings:
         return matrix
 
     def missing(self, pools: Sequence[Pool]) -> int:
+        if not self._matrices:  # a sync with nothing new need not load numpy
+            seen = numbers([self.table.pool(pool.path) for pool in pools])
+            with self._repairing():
+                rows = self.table.db.execute(f"SELECT digest FROM items WHERE pool IN {seen}")
+                if self.store.has_all(digest for (digest,) in rows):
+                    return 0
         return sum(len(matrix.missing) for matrix in self.matrices(pools))
 
-    def similarity(self, pools: Sequence[Pool], vector: bytes) -> Similarity:
+    def similarity(self, pools: Sequence[Pool], vector: bytes) -> "Similarity":
+        from cxp.search.vectors import Similarity
+
         return Similarity(vector, self.matrices(pools))
 
     def fill(self, pools: Sequence[Pool], progress: Callable[[int], bool] | None = None) -> None:
@@ -63,15 +83,19 @@ class Meanings:
 
         `progress` is told how many are left, and stops the work by returning False.
         """
+        from concurrent.futures import ThreadPoolExecutor
+
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
             while True:
                 texts, left = self.table.run(lambda: self._next_batch(pools))
                 if not left or (progress and not progress(left)):
                     return
-                vectors = dict(
-                    zip(texts, threads.map(self.model.embed, texts.values()), strict=True)
-                )
-                self.table.run(lambda done=vectors: self.store.put(done.items()))  # type: ignore[misc]
+                vectors = list(threads.map(self.model.embed, texts.values()))
+                self.table.run(partial(self._keep, dict(zip(texts, vectors, strict=True))))
+
+    def _keep(self, vectors: dict[bytes, bytes]) -> None:
+        with self._repairing():
+            self.store.put(vectors.items())
 
     def _next_batch(self, pools: Sequence[Pool]) -> tuple[dict[bytes, str], int]:
         waiting = [matrix for matrix in self.matrices(pools) if matrix.missing]

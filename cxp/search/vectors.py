@@ -1,44 +1,15 @@
-"""Vectors, stored by content so that they outlive branches and rebuilds, and compared in numpy."""
+"""Vectors in memory, and their comparison."""
 
 from collections.abc import Collection, Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cxp.search import database
+from cxp.search.vector_store import VectorStore
 
-_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, vector BLOB)"
 _BLOCK = 1024
 _EXACT_UP_TO = 20_000  # past this, sign bits choose which rows are worth an exact comparison
 _RESCORED = 2_000
-
-
-class VectorStore:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.db = database.connect(path, _SCHEMA)
-        self.identity = database.identity(path)
-
-    def get(self, digests: Sequence[bytes]) -> dict[bytes, bytes]:
-        found: dict[bytes, bytes] = {}
-        for start in range(0, len(digests), 500):
-            batch = digests[start : start + 500]
-            marks = ",".join("?" * len(batch))
-            found.update(self.db.execute(f"SELECT * FROM vectors WHERE digest IN ({marks})", batch))
-        return found
-
-    def put(self, pairs: Iterable[tuple[bytes, bytes]]) -> None:
-        with database.transaction(self.db):
-            self.db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", pairs)
-
-    def remove(self, digests: Collection[bytes]) -> None:
-        self.db.executemany("DELETE FROM vectors WHERE digest = ?", [(d,) for d in digests])
-        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def version(self) -> tuple[int, int]:
-        """Changes when any process stores a vector."""
-        return self.db.execute("PRAGMA data_version").fetchone()[0], self.db.total_changes
 
 
 class Block:

@@ -41,6 +41,8 @@ def test_a_query_comes_from_words_from_after_two_dashes_or_from_stdin(cxp):
     [
         (["search", "nothing here"], 0, "cxp sync"),
         (["search", " "], 2, "empty"),
+        (["search", "x", "--limit", "0"], 2, "--limit"),
+        (["search", "x", "--mode", "psychic"], 2, "psychic"),
         (["serach", "x"], 2, "Did you mean 'search'"),
         (["list", "--since", "soon"], 2, "not a date"),
         (["list", "--project", "nowhere"], 2, "not a folder"),
@@ -97,4 +99,4 @@ def test_light_commands_load_no_heavy_library(cxp, args):
     imports = run(cxp, *args, PYTHONPROFILEIMPORTTIME="1").stderr.decode().splitlines()
     loaded = {line.split("|")[-1].strip() for line in imports}
     assert "typer" in loaded
-    assert not loaded & {"mcp", "numpy", "onnxruntime", "huggingface_hub", "starlette"}
+    assert not loaded & {"mcp", "numpy", "onnxruntime", "huggingface_hub", "starlette", "pydantic"}

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from cxp import sources
-from cxp.core import intake
+from cxp.core import intake, pipeline
 from tests.support import (
     ROUNDING,
     START,
@@ -244,3 +244,19 @@ def test_the_archive_can_be_turned_off_or_limited(cxp, setting):
     cxp.run("sync")
     assert cxp.search("rounded")
     assert cxp.search("rounded", "--transcripts") == []
+
+
+def test_several_cores_give_the_same_bytes_as_one(cxp, home, monkeypatch):
+    for number in range(9):
+        transcript(cxp.folder, diagnosis(f"job{number}"))
+    transcript(cxp.folder, ROUNDING, session="parent")
+    later = START + timedelta(hours=1)
+    transcript(cxp.folder, [*ROUNDING, *TIMEOUT], session="fork", ids="parent", start=later)
+    cxp.run("sync")
+    expected = snapshot(cxp.pool)
+    shutil.rmtree(cxp.pool)
+    monkeypatch.setenv("CXP_HOME", str(home / "again"))
+    monkeypatch.setattr(pipeline, "PARALLEL_FROM", 0)
+    monkeypatch.setattr(intake, "load", None)  # only the workers can read now
+    cxp.run("sync")
+    assert snapshot(cxp.pool) == expected

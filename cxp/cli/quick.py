@@ -1,0 +1,36 @@
+"""Parse plain arguments without pydantic.
+
+Typer 0.29 imports pydantic to convert any argument, which takes longer than a whole search. Here
+msgspec tries first. Whatever it does not accept goes to typer, which words the error.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from typer.core import TyperCommand
+
+
+class QuickCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for param in self.params:
+            if usual := getattr(param, "get_runtime_param", None):
+                vars(param)["get_runtime_param"] = lambda usual=usual: _Converter(usual)
+        return super().parse_args(ctx, args)
+
+
+class _Converter:
+    def __init__(self, usual: Any) -> None:
+        self.usual = usual
+
+    def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
+        if value is None:
+            return () if param.multiple or param.nargs == -1 else None
+        with suppress(msgspec.ValidationError, AttributeError, TypeError, UnicodeError):
+            kind, limits = param.type_descriptor.annotation, param.type_descriptor.parameter_info
+            done = msgspec.convert(value, kind, strict=False, dec_hook=lambda _, text: Path(text))
+            low, high = limits.min, limits.max
+            if (low is None or done >= low) and (high is None or done <= high):
+                return done
+        return self.usual().coerce(value, param=param, ctx=ctx)
