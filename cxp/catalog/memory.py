@@ -58,8 +58,9 @@ def confirmation(ws: Workspace, result: Written) -> Reply:
     memory = result.memory
     verb = "Already remembered as" if result.duplicate else "Remembered as"
     lines = [f"{verb} {memory.id} ({memory.type}).{_WHERE.get(memory.pool or '', '')}"]
-    lines += [f"It supersedes {old}: {browse.get(ws, old).title}" for old in result.superseded]
-    lines += [f"Similar to {each}: {browse.get(ws, each).title}" for each in result.similar]
+    for old in result.superseded:
+        lines.append(f"It supersedes {old}: {result.titles.get(old) or browse.get(ws, old).title}")
+    lines += [f"Similar to {each}: {result.titles[each]}" for each in result.similar]
     if result.similar:
         lines.append("If it replaces one, cxp_call memory_supersede(old_id, replacement_id).")
     return Reply(records.written(result), "\n".join(lines))

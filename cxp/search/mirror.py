@@ -115,7 +115,7 @@ class Mirror(ABC):
                 for start in range(0, len(changes), _FILES_PER_TRANSACTION):
                     with database.transaction(self.db):
                         for name, stamp in changes[start : start + _FILES_PER_TRANSACTION]:
-                            self._update(pool, root, name, stamp)
+                            self.update_file(pool, root, name, stamp)
             except BaseException:
                 scanner.distrust()
                 raise
@@ -139,7 +139,7 @@ class Mirror(ABC):
             yield folder
             folder = self.db.execute(query.format(">"), (pool, folder)).fetchone()[0]
 
-    def _update(self, pool: int, root: Path, name: str, stamp: str) -> None:
+    def update_file(self, pool: int, root: Path, name: str, stamp: str) -> None:
         key = (pool, name[: name.rfind("/") + 1], name)
         query = "SELECT file, checksum FROM files WHERE pool = ? AND folder = ? AND name = ?"
         file, before = self.db.execute(query, key).fetchone() or (None, None)

@@ -148,7 +148,7 @@ class MemoryTable(Mirror):
             f"NOT EXISTS (SELECT * FROM tombstones t WHERE t.id = items.id AND t.pool IN {seen})",
         ]
         values: list[object] = []
-        closed = f"SELECT * FROM links l WHERE l.old = items.id AND l.pool IN {seen}"
+        closed = f"SELECT * FROM links l WHERE l.old = items.id AND {_holds(seen)}"
         if wanted.as_of:
             clauses += [
                 "coalesce(worded, begins, 0) <= ? AND ? < coalesce(reworded, 9e99)",
@@ -190,7 +190,7 @@ class MemoryTable(Mirror):
             )
         successors: dict[int, dict[str, float]] = {}
         query = f"""SELECT row, new, {_CLOSING_TIME} FROM items JOIN links l ON l.old = items.id
-                    WHERE row IN {numbers(rows)} AND +l.pool IN {numbers(by_number)}"""
+                    WHERE row IN {numbers(rows)} AND {_holds(numbers(by_number))}"""
         for row, new, since in self.db.execute(query):
             successors.setdefault(row, {})[new] = since
         for row, links in successors.items():
@@ -228,6 +228,15 @@ class MemoryTable(Mirror):
 
 # A link stored with the older memory has no time of its own: it starts with its successor.
 _CLOSING_TIME = "coalesce(l.since, (SELECT min(n.begins) FROM items n WHERE n.id = l.new), 0)"
+
+
+def _holds(pools: str) -> str:
+    """A link stored with the older memory lapses without its successor, which may be a draft."""
+    known = (
+        f"EXISTS (SELECT * FROM {table} n WHERE n.id = l.new AND +n.pool IN {pools})"
+        for table in ("items", "tombstones")
+    )
+    return f"+l.pool IN {pools} AND (l.since IS NOT NULL OR {' OR '.join(known)})"
 
 
 def _wordings(memory: Memory) -> Iterator[tuple[Memory, datetime | None]]:

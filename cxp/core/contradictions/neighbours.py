@@ -6,14 +6,17 @@ commit, and the second grows with every memory.
 
 import os
 import re
+import stat
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 import msgspec
 
-from cxp.model import Memory
+from cxp.model import CxpError, Memory
+from cxp.pool import disk
 from cxp.search import database, scan
 from cxp.search.analysis import STOP_WORDS
 from cxp.search.index import Index
@@ -106,9 +109,7 @@ class _Known:
         pool = self.table.pool(root)
         with database.transaction(self.db):
             for name in filter(self.table.wanted, names):
-                path = root / name
-                there = path.is_file() and not path.is_symlink()
-                self.table._update(pool, root, name, scan.stamp(path.stat()) if there else "")
+                self.table.update_file(pool, root, name, _stamp(root / name))
 
     def sharing(self, memory: Memory) -> Callable[[int], dict[int, float]]:
         """A function that gives the rows with most of its words."""
@@ -129,20 +130,27 @@ def _known(table: MemoryTable) -> _Known:
 
 def _arrivals(root: Path, seen: dict[str, tuple[str, set[str]]]) -> Iterator[str]:
     """The names that came or went since `seen`, which has each folder's stamp and names."""
-    waiting = [] if root.is_symlink() else list(seen)
+    waiting = list(seen)
     for folder in waiting:
         before, old = seen.get(folder, ("", set()))
         try:
-            stamp = scan.stamp(os.stat(path := os.path.join(root, folder)))
+            stamp = scan.stamp(os.stat(path := disk.inside(root, folder)))
             names = old if stamp == before and scan.YOUNG not in stamp else set(os.listdir(path))
-        except OSError:
+        except (OSError, CxpError):  # it is gone, or a link
             stamp, names = "", set()
         seen[folder] = (stamp, names)
         for name in () if names is old else names ^ old:
             if name.startswith(".") or not name.isprintable():
                 continue
-            child = os.path.join(root, folder, name)
-            if name.endswith(".md") or not os.path.isdir(child):
+            if name.endswith(".md") or not os.path.isdir(root / folder / name):
                 yield folder + name
-            elif not os.path.islink(child):
+            else:
                 waiting.append(f"{folder}{name}/")
+
+
+def _stamp(path: Path) -> str:
+    """Empty for what is not a plain file."""
+    with suppress(OSError):
+        if stat.S_ISREG((found := path.lstat()).st_mode):
+            return scan.stamp(found)
+    return ""
