@@ -6,10 +6,9 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from cxp import __version__
-from cxp.cli.quick import QuickCommand
+from cxp.cli.quick import QuickCommand, QuickGroup
 
 # Otherwise numpy starts a busy thread for each core, for matrices that are far too small to gain.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -75,7 +74,7 @@ ALIASES = {
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 
 
-class LazyGroup(TyperGroup):
+class LazyGroup(QuickGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return [name for section in COMMANDS.values() for name in section]
 

@@ -5,19 +5,29 @@ msgspec tries first. Whatever it does not accept goes to typer, which words the 
 """
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 
 class QuickCommand(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        for param in self.params:
-            if usual := getattr(param, "get_runtime_param", None):
-                vars(param)["get_runtime_param"] = lambda usual=usual: _Converter(usual)
-        return super().parse_args(ctx, args)
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _quickened(super().get_params(ctx))
+
+
+class QuickGroup(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _quickened(super().get_params(ctx))
+
+
+def _quickened(params: list[Any]) -> list[Any]:
+    for param in params:
+        if usual := getattr(type(param), "get_runtime_param", None):
+            vars(param)["get_runtime_param"] = partial(_Converter, partial(usual, param))
+    return params
 
 
 class _Converter:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,6 +24,9 @@ from cxp.model import CxpError, Memory, Problem, Session, Summary, Turn
 from cxp.pool import archive, disk
 from cxp.pool.page import Page, page_name
 from cxp.pool.render import render
+
+if TYPE_CHECKING:
+    from cxp.core.contradictions import Reversals
 
 Outcome = Literal["added", "updated", "unchanged", "skipped", "failed"]
 
@@ -60,6 +63,12 @@ class Capture:
     @cached_property
     def parts(self) -> Parts:
         return Parts(self.project)
+
+    @cached_property
+    def reversals(self) -> "Reversals":
+        from cxp.core.contradictions import Reversals
+
+        return Reversals(self.ws)
 
     @cached_property
     def forgotten(self) -> set[str]:
@@ -178,7 +187,8 @@ class Capture:
             author=self.ws.author,
             commit=None if session.commit else self._commit(session),
         )
-        return compose(session, summary, frame, {*self.forgotten, *(m.id for m in job.earlier)})
+        known = {*self.forgotten, *(memory.id for memory in job.earlier)}
+        return self.reversals.link(compose(session, summary, frame, known))
 
     def store(self, job: Job, page: Page, modified: float) -> bool:
         """Returns whether any file changed."""
