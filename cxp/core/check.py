@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cxp.core import rivals, settings, staleness
+from cxp.core import disagreements, settings, staleness
 from cxp.core.scanner import Scanner
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, CxpError, Memory
@@ -187,7 +187,7 @@ def _doubts(ws: Workspace, files: Sequence[_File]) -> Iterator[_Found]:
     served = {memory.id for memory in ws.index.select(pools, Filter())}
     active = [memory for memory in ws.index.select(pools[:1], Filter()) if memory.id in served]
     stale = {memory.id: memory.stale for memory in staleness.mark(ws.home.cache, active)}
-    contested = rivals.flags(ws, active)
+    contested = disagreements.find(ws, active)
     for name, line, memory in _placed(files):
         if memory.id in forgotten:
             yield _Found(name, line, "forgotten", "was forgotten, but its text is still here")

@@ -109,7 +109,7 @@ def _news(tree: "_WorkTree", cited: Citation, fate: Fate) -> str | None:
     if cited.about_removal and (cited.uncommitted or fate.state == "older"):
         return None
     if fate.state == "kept":
-        return None if tree.sparse else f"{path} was deleted from the working tree"
+        return None if tree.sparse else f"{path} was deleted or moved in the working tree"
     # With no history to ask, a session's file may be a bare name, or another project's.
     folder = path.rpartition("/")[0]
     was_here = not cited.session or (folder and tree.has(folder))

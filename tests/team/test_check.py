@@ -1,11 +1,12 @@
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 import yaml
 
 from cxp.core import scanner
-from tests.support import ROUNDING, commit, snapshot, transcript
+from tests.support import ROUNDING, START, commit, snapshot, transcript
 from tests.team.people import code, fake_token, insight, put, write_page
 
 
@@ -92,6 +93,20 @@ def test_stale_and_contradictory_insights_are_warnings(cxp):
     commit(cxp.folder)
     expected = [("a.md", 11, "contradiction"), ("a.md", 16, "contradiction"), ("a.md", 21, "stale")]
     assert findings(cxp, code=0) == findings(cxp, "--strict") == expected
+
+
+def test_memories_that_never_met_and_disagree_are_warned_of(cxp):
+    said = {
+        "a.md": "The request timeout is 30 seconds.",
+        "b.md": "The request timeout is 60 seconds.",
+        "c.md": "We use Redis for the session cache.",
+        "d.md": "We dropped Redis.",
+        "e.md": "The upload timeout is 90 seconds.",
+    }
+    for days, (name, text) in enumerate(said.items()):
+        write_page(cxp.pool, name, insight(text, created=START + timedelta(days)), session=name)
+    found = [name for name, _, kind in findings(cxp, code=0) if kind == "contradiction"]
+    assert found == ["a.md", "b.md", "c.md", "d.md"]
 
 
 def test_the_pre_commit_hook_runs_on_pool_files(cxp):

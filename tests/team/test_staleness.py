@@ -44,7 +44,7 @@ def test_a_deleted_file_is_flagged_and_ranks_lower(dev):
     first = dev.remember("Rounding happens in the cart module.", "--file", CART)
     dev.remember("Rounding happens in the tax module.", "--file", "shop/tax.py")
     (dev.folder / CART).unlink()
-    assert "deleted from the working tree" in dev.json("show", first["id"])["stale"]
+    assert "deleted or moved in the working tree" in dev.json("show", first["id"])["stale"]
     commit(dev.folder)
     found = dev.search("rounding module")
     assert [m["stale"] for m in found] == [None, f"{CART} was deleted"]

@@ -33,7 +33,7 @@ _LONGEST_USER = 31  # anything longer in the place of a user's name is a token
 def checked_url(url: str, base: Path) -> str:
     """An address that is safe to hand to git and to keep. A path is made absolute."""
     url = url.strip()
-    runs = re.match(r"(?i)-|(?:ext|fd):|(?:[\w+.-]+://)?(?:[^/@]*@)?-", url)
+    runs = re.match(r"(?i)-|(?:ext|fd):(?::|//)|(?:[\w+.-]+://)?(?:[^/@]*@)?-", url)
     if not url or runs or not url.isprintable():
         raise BadInput(
             "that is not the address of a git remote; give an https or ssh URL, or a path"
