@@ -11,8 +11,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 _NAMED = re.compile(
     r"\w(?:Error|Exception)(?::| \[|$)"
     r"|(?i:\b(?:error|fatal|panic|erreur)(?: ?\[[\w-]{1,30}\]| [A-Z]{1,4}\d{2,5})? ?:) ?\S"
-    r"|^E {2,8}\S|\bpanicked at\b|\bERR!|\bSegmentation fault\b"
-    r"|\bE(?:NOENT|ACCES|PERM|CONNREFUSED|CONNRESET|ADDRINUSE|TIMEDOUT|RESOLVE|OTP)\b"
+    r"|^E {2,8}\S|\bpanicked at\b|\bERR!|^npm error |\[(?:ERROR|FATAL)\]|\bSegmentation fault\b"
+    r"|\bE(?:NOENT|ACCES|PERM|CONNREFUSED|CONNRESET|ADDRINUSE|TIMEDOUT|RESOLVE)\b"
     r"|\b[45]\d\d (?:Bad|Unauthorized|Forbidden|Not Found|Conflict|Internal|Service|Too Many)"
     r"|\bfailed: \S|: command not found|[错錯][误誤][:：]"
 )
@@ -46,9 +46,13 @@ def error_lines(output: str) -> str:
     return "\n".join(chosen)
 
 
+def named_errors(text: str) -> list[str]:
+    """The lines that are unmistakably error messages, in text that may be prose."""
+    return [line for line in _lines(text) if _NAMED.search(line) and not _EMPTY.search(line)]
+
+
 def named_error(text: str) -> str | None:
-    """The first line that is unmistakably an error message, in text that may be prose."""
-    return next((x for x in _lines(text) if _NAMED.search(x) and not _EMPTY.search(x)), None)
+    return next(iter(named_errors(text)), None)
 
 
 def _lines(text: str) -> list[str]:

@@ -324,3 +324,78 @@ def test_any_conversation_gives_well_formed_insights(said):
         assert insight.title.strip() and "\n" not in insight.title
         assert 0 < len(insight.content) <= 640
         assert 1 <= insight.turns[0] <= insight.turns[1] <= len(said)
+
+
+def test_a_fix_from_the_next_exchange_joins_its_diagnosis():
+    fix = "`enqueue()` now stamps jobs in UTC, and the scheduler compares them with a UTC clock."
+    turns = (user("Jobs are lost."), agent(DIAGNOSIS), user("Fix it."), edit("a.py"), agent(fix))
+    (found,) = insights(*turns)
+    assert (found.type, found.content, found.turns) == ("bug", f"{DIAGNOSIS}\n\n{fix}", (2, 5))
+
+
+def test_a_theory_that_the_hunt_leaves_behind_is_dropped():
+    theories = [
+        "The cause is the thumbnail cache: avatar uploads keep a stale image in the browser.",
+        "The problem is the resize worker, because avatar uploads wait on a stale image queue.",
+        "The cause is the CDN: it ignores query strings, so avatar uploads keep the stale image.",
+    ]
+    text = everything(*(t for theory in theories for t in (user("Look further."), agent(theory))))
+    assert "CDN" in text and "thumbnail" not in text
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "To prove that the worker is at fault, we stop it, because then nothing fails silently.",
+        "If the checksum changes between the two runs, the exporter is the culprit.",
+        "The settings page will now open in a dialog instead of a tab, so it stays in view.",
+        "The bug is that step 3 never sees the lock, because `acquire()` returns early.",
+    ],
+)
+def test_experiments_promises_and_loose_ends_are_no_findings(reply):
+    assert insights(user("Go on."), agent(reply)) == ()
+
+
+def test_the_answer_to_why_something_fails_is_an_important_bug():
+    answer = "Because `deliver()` holds the database lock during the HTTP call."
+    (found,) = insights(user("Why do deliveries time out?"), agent(answer))
+    assert (found.type, found.content) == ("bug", f"Why do deliveries time out?\n\n{answer}")
+    assert found.importance >= 7 and found.tags
+
+
+def test_a_choice_with_its_reason_is_a_decision():
+    said = "The queue stays in SQLite instead of Redis, because we only ever run one server."
+    assert [i.type for i in insights(user("Where does the queue go?"), agent(said))] == ["decision"]
+
+
+def test_the_same_fault_in_other_code_is_another_insight():
+    def fault(job):
+        return agent(
+            f"The {job} job fails because `{job}_loader()` reads `{job}.cfg` before the volume "
+            "is mounted, so the settings are always empty."
+        )
+
+    turns = (user("Why?"), fault("billing"), user("And the other?"), fault("audit"))
+    assert len(insights(*turns)) == 2
+    assert len(insights(*turns, start=2, earlier=insights(*turns[:2]))) == 1
+
+
+def test_a_heading_that_names_the_fault_is_the_title_without_its_grade():
+    review = (
+        "### HIGH: Deadlock between flush and close (Bug 2)\n\n"
+        "`close()` waits for the writer while it holds the lock, so `flush()` hangs."
+    )
+    (found,) = insights(user("Review this."), agent(review))
+    assert found.title == "Deadlock between flush and close"
+
+
+def test_a_pasted_error_reaches_an_explanation_that_comes_later():
+    pasted = user("The scheduler drops jobs:\nValueError: hour must be in 0..23")
+    turns = (pasted, agent("Where does it run?"), user(" ".join(f"host{n}" for n in range(9))))
+    (found,) = insights(*turns, agent(DIAGNOSIS))
+    assert found.error == "ValueError: hour must be in 0..23"
+
+
+def test_a_request_that_only_points_at_a_link_is_no_goal():
+    asked = user("can you read this and tell me what is up https://example.com/issues/3")
+    assert summary(asked, agent(DIAGNOSIS)).goal == ""

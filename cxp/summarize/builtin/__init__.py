@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from cxp.model import Memory, Session, Summary
 from cxp.summarize.builtin import details, history, overview, signals
+from cxp.summarize.builtin.drafts import Draft
+from cxp.summarize.builtin.exchanges import Seen, exchanges
 from cxp.summarize.builtin.kinds import classify, kind_of
-from cxp.summarize.builtin.selection import Choice, select
+from cxp.summarize.builtin.selection import select
 from cxp.summarize.builtin.titles import title_of
 
 __all__ = ["NAME", "classify", "summarize", "title_of"]
@@ -22,33 +24,35 @@ def summarize(session: Session, start: int = 0, earlier: Sequence[Memory] = ()) 
     `earlier` insights of the same session are not restated, and one that the new turns withdraw
     is named in `supersedes`.
     """
-    chosen = select(session.turns, start, earlier)
+    spans = exchanges(session.turns, start)
+    drafts = select(session.turns, spans, start, earlier)
     goal = overview.goal(session.turns, start)
-    topics = details.topics([goal, *(choice.content for choice in chosen)], _TOPICS)
+    topics = details.topics([*(draft.content for draft in drafts), goal], _TOPICS)
     known = details.known_files(session.turns)
-    insights = tuple(_insight(choice, start, known, topics, earlier) for choice in chosen)
-    title = overview.session_title(session, start, goal, insights)
-    return Summary(title, insights, goal, topics[:_SESSION_TAGS])
+    kinds = [kind_of(draft) for draft in drafts]
+    errors = details.errors_of(drafts, kinds, spans)
+    insights = [
+        Memory(
+            type=kind,
+            title=draft.title,
+            content=draft.content,
+            importance=signals.importance(draft.score, draft.lead, rank),
+            tags=details.tags_of(draft.title, draft.content, topics),
+            files=details.files_of(draft.lead, draft.content, kind, known),
+            error=error[1] if error else None,
+            turns=_turns(draft, error, start),
+            supersedes=history.overturned(draft.lead, earlier),
+        )
+        for rank, (draft, kind, error) in enumerate(zip(drafts, kinds, errors, strict=True))
+    ]
+    insights.sort(key=lambda insight: -insight.importance)
+    tags = topics[:_SESSION_TAGS]
+    title = overview.session_title(session, start, goal, insights, tags)
+    return Summary(title, tuple(insights), goal, tags)
 
 
-def _insight(
-    choice: Choice,
-    start: int,
-    known: dict[str, str],
-    topics: Sequence[str],
-    earlier: Sequence[Memory],
-) -> Memory:
-    candidate, title = choice.candidate, choice.title
-    content, kind = choice.content, kind_of(candidate)
-    first, error = details.error_of(candidate, kind) or (candidate.turn, None)
-    return Memory(
-        type=kind,
-        title=title or title_of(content),
-        content=content,
-        importance=signals.importance(choice.score),
-        tags=details.tags_of(title, content, topics),
-        files=details.files_of(candidate, content, kind, known),
-        error=error,
-        turns=(max(first, start) + 1, candidate.turn + 1),
-        supersedes=history.overturned(candidate, earlier),
-    )
+def _turns(draft: Draft, error: Seen | None, start: int) -> tuple[int, int]:
+    """The first and the last turn that an insight came from, counted from 1."""
+    said = [part.turn for part in draft.parts]
+    first = min(*said, error[0]) if error else min(said)
+    return max(first, start) + 1, max(said) + 1

@@ -16,6 +16,7 @@ from cxp.summarize.builtin.words import Cue
 Voice = Literal[
     "rule",  # the user says how things are always done
     "wish",  # the user corrects the agent, or says what they require
+    "remark",  # the user explains something in passing
     "brief",  # a plan, a review or another long text from the user
     "answer",  # the assistant's last message of an exchange
     "aside",  # the assistant, in the middle of the work
@@ -23,10 +24,12 @@ Voice = Literal[
 ]
 
 _TYPED = 700  # a longer message from the user is a document, not a remark
+_SHORT_ASIDE = 90  # less than this only says what comes next
 _REPORT_END = 1200
 _SHORT_QUESTION = 160
 # What a heading says of the text under it.
 _INHERITED = frozenset({Cue.DIAGNOSIS, Cue.REMEDY, Cue.PROPOSAL, Cue.CHOICE})
+_TRIAL = frozenset({Cue.EXPERIMENT})
 
 
 class Candidate(Struct, frozen=True):
@@ -44,8 +47,10 @@ def candidates(turns: Sequence[Turn], spans: Sequence[Exchange], start: int) -> 
     for exchange in spans:
         for at in range(max(exchange.first, start), exchange.end):
             offers = turns[at].role == "assistant" and _offers_a_choice(turns[at].text)
+            trial: frozenset[Cue] = frozenset()  # what follows an experiment are its outcomes
             for place, (voice, passage) in enumerate(_said(turns[at], at, exchange)):
-                cues = passage.cues | (language.cues(passage.heading) & _INHERITED)
+                trial = (trial if voice == "answer" else frozenset()) | passage.cues & _TRIAL
+                cues = passage.cues | trial | (language.cues(passage.heading) & _INHERITED)
                 if place == 0:  # "Found the bug." is cut, but says what comes next
                     cues |= language.cues(turns[at].text[:40]) & {Cue.DIAGNOSIS}
                 yield Candidate(passage, voice, at, place, exchange, offers, cues, passage.terms)
@@ -61,12 +66,15 @@ def _offers_a_choice(message: str) -> bool:
 def _said(turn: Turn, at: int, exchange: Exchange) -> list[tuple[Voice, Passage]]:
     if turn.role == "assistant":
         voice: Voice = "answer" if at == exchange.answer else "aside"
+        if voice == "aside" and language.width(turn.text) < _SHORT_ASIDE:
+            return []
         found = passages(turn.text)
         if found and (voice == "answer" or at == exchange.first + 1):
             found[0] = _with_question(found[0], exchange)
         return [(voice, passage) for passage in found]
-    if turn.kind == "report":
-        return [("report", passage) for passage in passages(_conclusions(turn.text))]
+    if turn.kind == "report":  # the rest is a tour of the code, and the parent repeats what matters
+        found = passages(_conclusions(turn.text))
+        return [("report", passage) for passage in found if Cue.DIAGNOSIS in passage.cues]
     if turn.role != "user":
         return []
     if turn.kind == "plan" or len(turn.text) > _TYPED:
@@ -77,13 +85,17 @@ def _said(turn: Turn, at: int, exchange: Exchange) -> list[tuple[Voice, Passage]
 def _with_question(answer: Passage, exchange: Exchange) -> Passage:
     """Put a short question before an answer that means nothing without it."""
     question = " ".join(exchange.request.split())
-    leans = answer.dangles or "it" in language.tokens(answer.text)[:3]
+    leans = (
+        answer.dangles
+        or answer.text.startswith("Because ")
+        or "it" in language.tokens(answer.text)[:3]
+    )
     fits = len(question) <= min(_SHORT_QUESTION, LONGEST - len(answer.text) - 2)
     if not (leans and fits and is_question(question)):
         return answer
     text = language.capitalized(without_opener(question))
     asked = language.Sentence(text, frozenset(), language.terms(text))
-    return joined(paragraph([asked]), answer) if len(asked.terms) >= 3 else answer
+    return joined(paragraph([asked]), answer) if len(asked.terms) >= 2 else answer
 
 
 def _conclusions(report: str) -> str:

@@ -5,6 +5,7 @@ import re
 from cxp.summarize.builtin import language, words
 from cxp.summarize.builtin.language import Sentence
 from cxp.summarize.builtin.words import Cue
+from cxp.summarize.errors import named_error
 
 _OPENERS = frozenset(words.phrases(words.OPENERS))
 _LEAD_IN = re.compile(
@@ -12,16 +13,19 @@ _LEAD_IN = re.compile(
 )
 _SPEAKER = re.compile(
     r"(?:(?:Now )?I (?:can )?(?:see|found|noticed|confirmed) that |So (?=the |a |`)"
-    r"|I(?:['’]ve| have)? (?:also |just )?"
-    r"(?=(?:\w{2,20}ed|made|kept|left|set|put|split|\w{0,2}wrote) ))"
+    r"|I(?:['’]ve| have)? (?:also |just |successfully )?"
+    r"(?!assumed)(?=(?:\w{2,20}ed|made|kept|left|set|put|split|\w{0,2}wrote|written) ))"
 )
 _CONNECTIVE = re.compile(
     rf"(?:{'|'.join(words.phrases(words.CONNECTIVES))}),? (?=\S)", re.IGNORECASE
 )
 _LAST_CLAUSE = re.compile(r" [—–-] |; |, (?:so|and|but) | and (?=the tests? |all )|，")
 _PREAMBLE = re.compile(r"(?:here(?:['’]s| is| are)|voici)\b", re.IGNORECASE)
-_CODE_LINE = re.compile(r"[\w.\[\]]{1,80} :?= ")
-_FIXED_IN = re.compile(r"\w{1,12} (?:in|by|as) `?[0-9a-f]{7,40}`?\.")
+_NO_STATEMENT = re.compile(
+    r"[\w.\[\]]{1,80} :?= "  # a line of code
+    r"|\w{1,12} (?:in|by|as) `?[0-9a-f]{7,40}`?\.$"  # "Fixed in 4f2a9c1."
+    r"|(?:Files?|Location|Example(?: \w{1,12})?|Status|Severity): "  # a field of a report
+)
 _URL = re.compile(r"https?://\S+")
 _LOG_LINE = re.compile(r"[$❯]|\[(?!Image)[\w.: -]{1,40}\]|\w{0,40}(?:[Ee]rror|fatal|Exception):")
 _SYMBOLS = re.compile(r"[{}=|<>$\\\[\]\t@]|::|\d\d:\d\d|\w/\w")
@@ -71,7 +75,7 @@ def is_prose(text: str) -> bool:
     """False for the lines of logs and code that people paste without a fence."""
     if language.is_chinese(text):
         return True
-    if _LOG_LINE.match(text):
+    if _LOG_LINE.match(text) or ("rror" in text and "`" not in text and named_error(text[:200])):
         return False
     visible = language.masked(_URL.sub("link", text))
     sequence = language.tokens(visible)
@@ -96,11 +100,15 @@ def _is_filler(sentence: Sentence) -> bool:
     """Whether it is like "Good idea." or "The problem is clear.", or only chats with the user."""
     if sentence.text.endswith((":", "：")):
         return False  # what follows decides
-    if _CODE_LINE.match(sentence.text) or _FIXED_IN.fullmatch(sentence.text):
+    if _NO_STATEMENT.match(sentence.text):
         return True
     if Cue.ALL_CLEAR in sentence.cues and sentence.text.startswith(("Your ", "You ")):
         return True
     if {Cue.RETRACTION, Cue.PERSONAL} <= sentence.cues and Cue.DIAGNOSIS not in sentence.cues:
+        return True
+    if Cue.DANGLING in sentence.cues and " your " in sentence.text and len(sentence.terms) < 4:
+        return True
+    if {Cue.BACKWARD, Cue.PERSONAL} <= sentence.cues and Cue.DIAGNOSIS not in sentence.cues:
         return True
     if Cue.PERSONAL in sentence.cues and not sentence.cues & _FACTUAL and "`" not in sentence.text:
         return True

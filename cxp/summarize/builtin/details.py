@@ -9,10 +9,14 @@ from itertools import chain
 from cxp.model import Turn
 from cxp.summarize.builtin import language, words
 from cxp.summarize.builtin.candidates import Candidate
+from cxp.summarize.builtin.drafts import Draft
+from cxp.summarize.builtin.exchanges import Exchange, Seen
 from cxp.summarize.builtin.words import Cue
 from cxp.summarize.errors import named_error
 
 _MOST_FILES = 5
+_REACH = 60  # turns between a pasted error and its explanation
+_FEW_TOPICS = 3
 _FEW_FILES = 3  # if more were edited, which of them an insight is about is anyone's guess
 
 _PATH = re.compile(r"[A-Za-z0-9_.~@:/\\-]+")
@@ -51,28 +55,58 @@ def _is_path(word: str) -> bool:
     return "/" in word and bool(stem) and extension in _EXTENSIONS and not _OUTSIDE.match(word)
 
 
-def error_of(candidate: Candidate, kind: str) -> tuple[int, str] | None:
-    """The error message that an insight explains, and the turn where it was seen."""
-    exchange = candidate.exchange
-    for span in _SPAN.findall(candidate.passage.text):
+def errors_of(
+    drafts: Sequence[Draft], kinds: Sequence[str], spans: Sequence[Exchange]
+) -> list[Seen | None]:
+    """The error message that each insight explains."""
+    found = [_own_error(draft, kind) for draft, kind in zip(drafts, kinds, strict=True)]
+    faults = [at for at, kind in enumerate(kinds) if kind in ("bug", "fix")]
+    for exchange in spans:  # a pasted error may be explained only some rounds later
+        seen = exchange.errors[0] if exchange.errors else None
+        if (
+            not seen
+            or seen[0] != exchange.first
+            or any(error in found for error in exchange.errors)
+        ):
+            continue
+        for at in faults:
+            later = 0 < drafts[at].lead.turn - seen[0] <= _REACH
+            if (
+                later
+                and not found[at]
+                and language.specific(drafts[at].terms & exchange.terms) >= 2
+            ):
+                found[at] = seen
+                break
+    return found
+
+
+def _own_error(draft: Draft, kind: str) -> Seen | None:
+    lead, terms = draft.lead, draft.terms
+    for span in _SPAN.findall(draft.content):
         if " " in span and named_error(span):
-            return candidate.turn, span
-    seen = (exchange.first, exchange.pasted) if exchange.pasted else exchange.repaired
-    if not seen or kind not in ("bug", "fix", "gotcha") or seen[0] > candidate.turn:
-        return None
-    related = language.specific(candidate.terms & language.terms(seen[1])) >= 2 and kind != "gotcha"
-    leads = candidate.place == 0 and (
-        candidate.voice == "answer" or Cue.DIAGNOSIS in candidate.cues
-    )
-    return seen if related or leads else None
+            return lead.turn, span
+
+    def shared(seen: Seen) -> int:
+        return language.specific(terms & language.terms(seen[1]))
+
+    exchange = lead.exchange
+    errors = [seen for seen in exchange.errors if seen[0] <= lead.turn]
+    opens = any(c.place == 0 and c.voice == "answer" for c in draft.parts)
+    if errors and kind in ("bug", "fix") and (opens or Cue.DIAGNOSIS in lead.cues):
+        return max(errors, key=shared)
+    # Anything else has to be about the error in so many words.
+    nearby = [seen for seen in (*errors, *exchange.failures) if seen[0] <= lead.turn]
+    closest = max(nearby, key=shared, default=None)
+    return closest if closest and shared(closest) >= (2 if closest in errors else 3) else None
 
 
 def topics(texts: Iterable[str], count: int) -> tuple[str, ...]:
-    """The words that most of the texts share."""
+    """The words that most of the texts share; failing that, their first words."""
     found = Counter(chain.from_iterable(dict.fromkeys(_topic_words(text)) for text in texts))
     chosen: dict[str, str] = {}
     for word, times in found.most_common():
-        if times >= 2:
+        if times >= 2 or len(chosen) < _FEW_TOPICS:
             chosen.setdefault(language.stem(word), word)
     return tuple(chosen.values())[:count]
 

@@ -4,17 +4,25 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cxp.model import Turn
 from cxp.summarize.builtin import language
 from cxp.summarize.builtin.words import Cue
-from cxp.summarize.errors import named_error
+from cxp.summarize.errors import named_errors
 
 # A reaction is in the first words of a message; the rest is often a paste.
 _REACTION = 300
 _OPENING = 140
 _SECOND_THOUGHTS = frozenset({Cue.RETRACTION, Cue.REVISION})
+_TROUBLE = frozenset({Cue.FAULT, Cue.REMEDY, Cue.COMPLAINT, Cue.DIAGNOSIS})
+_FEW_TERMS = 6
+_MOST_ERRORS = 8
+_OWN_WORDS = frozenset({"i", "we", "my", "this", "got", "please"})
 _PASTE = 20_000
+
+
+Seen = tuple[int, str]  # an error message, after the position of its turn
 
 
 class Exchange(Struct, frozen=True):
@@ -25,30 +33,39 @@ class Exchange(Struct, frozen=True):
     request: str
     asked: frozenset[Cue]  # the cues of the request
     terms: frozenset[str]  # of the request
-    corrects: bool  # the request refuses something, or says how it should be instead
     reaction: language.Sentence  # the next request
     refuted: bool  # the next request says that it did not help
     answer: int | None  # the assistant's last message
     files: tuple[str, ...]  # edited
     first_edit: int  # `end` if there was none
-    pasted: str | None  # an error message in the request
-    repaired: tuple[int, str] | None  # a command that failed, and passed after an edit
+    troubled: bool  # it is about something that did not work
+    errors: tuple[Seen, ...]  # that it set out to mend: pasted, or from a command before any edit
+    failures: tuple[Seen, ...]  # of any command
     worked: bool  # something was run, edited or delegated
     doubts: tuple[tuple[int, language.Sentence], ...]  # "I was wrong", "the real cause is"
-
-    @property
-    def troubled(self) -> bool:
-        """Whether it began with something that did not work."""
-        return bool(
-            self.pasted or self.repaired or Cue.FAULT in self.asked or "error" in self.terms
-        )
 
 
 def exchanges(turns: Sequence[Turn], start: int) -> list[Exchange]:
     """The exchanges that hold any of turns[start:]."""
     starts = [at for at, turn in enumerate(turns) if at == 0 or turn.role == "user"]
-    spans = pairwise([*starts, len(turns)])
-    return [_exchange(turns, first, end) for first, end in spans if end > start]
+    found: list[Exchange] = []
+    for first, end in pairwise([*starts, len(turns)]):
+        if end > start:
+            exchange = _exchange(turns, first, end)
+            found.append(_carried_on(exchange, found[-1]) if found else exchange)
+    return found
+
+
+def _carried_on(exchange: Exchange, before: Exchange) -> Exchange:
+    """After "Yes, do that" or "Still the same", the matter in hand is the one from before."""
+    if not (before.refuted or (not before.files and len(exchange.terms) <= _FEW_TERMS)):
+        return exchange
+    return replace(
+        exchange,
+        asked=exchange.asked | (before.asked & {Cue.REVIEW}),
+        troubled=exchange.troubled or before.troubled,
+        errors=exchange.errors or before.errors,
+    )
 
 
 def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
@@ -62,45 +79,39 @@ def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
     edited = (
         path for turn in own if turn.kind == "edit" and not turn.failed for path in turn.files
     )
+    first_edit = next((at for at in range(first, end) if turns[at].kind == "edit"), end)
+    failures = _failures(turns, first, end)
+    pasted = [] if own[0].kind == "plan" else [(first, line) for line in _pasted(request)]
+    errors = pasted or [seen for seen in failures if seen[0] < first_edit < end][-1:]
     return Exchange(
         first=first,
         end=end,
         request=request,
         asked=asked.cues,
         terms=asked.terms,
-        corrects=own[0].kind == "refusal" or bool(asked.cues & {Cue.WISH, Cue.OBJECTION}),
         reaction=reaction,
         refuted=Cue.COMPLAINT in reaction.cues,
         answer=answers[-1] if answers else None,
         files=tuple(dict.fromkeys(edited)),
-        first_edit=next((at for at in range(first, end) if turns[at].kind == "edit"), end),
-        pasted=_pasted(request) if own[0].kind != "plan" else None,
-        repaired=_repaired(turns, first, end),
+        first_edit=first_edit,
+        troubled=bool(errors or asked.cues & _TROUBLE or asked.terms & {"error", "fix"}),
+        errors=tuple(errors),
+        failures=tuple(failures[-_MOST_ERRORS:]),
         worked=any(turn.kind in ("run", "edit", "report") for turn in own),
         doubts=tuple((at, doubt) for at in spoken for doubt in _doubts(turns[at].text)),
     )
 
 
-def _pasted(request: str) -> str | None:
-    """The first error message that is not part of the user's own sentences."""
-    errors = (named_error(line) for line in request[:_PASTE].splitlines())
-    own = {"i", "we", "my", "this", "got", "please"}
-    return next((e for e in errors if e and own.isdisjoint(language.tokens(e.split(":")[0]))), None)
+def _pasted(request: str) -> list[str]:
+    """The error messages that are not part of the user's own sentences."""
+    lines = named_errors(request[:_PASTE])
+    pasted = [x for x in lines if _OWN_WORDS.isdisjoint(language.tokens(x.partition(":")[0]))]
+    return pasted[:_MOST_ERRORS]
 
 
-def _repaired(turns: Sequence[Turn], first: int, end: int) -> tuple[int, str] | None:
-    """The failure that the work set out to mend. Later ones are the agent's own slips."""
-    failure, edited = None, False
-    for at in range(first, end):
-        turn = turns[at]
-        if turn.kind == "edit":
-            edited = True
-        elif turn.kind == "run" and turn.failed and not edited:
-            error = named_error(turn.text)
-            failure = (at, error) if error else failure
-        elif turn.kind == "run" and not turn.failed and edited:
-            return failure
-    return None
+def _failures(turns: Sequence[Turn], first: int, end: int) -> list[Seen]:
+    failed = (at for at in range(first, end) if turns[at].kind == "run" and turns[at].failed)
+    return [(at, line) for at in failed for line in named_errors(turns[at].text)[:2]]
 
 
 def _doubts(message: str) -> list[language.Sentence]:

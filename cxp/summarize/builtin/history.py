@@ -1,6 +1,6 @@
 """What the rest of the session says about a passage: repeated, withdrawn, or only an echo."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -55,14 +55,50 @@ def restatements(found: Sequence[Candidate]) -> Counter[int]:
 
 
 def withdrawn(found: Sequence[Candidate], spans: Sequence[Exchange]) -> set[int]:
-    """The positions of diagnoses that the user refuted or the assistant took back."""
+    """The positions of diagnoses that were refuted, taken back or left behind."""
     claims = [at for at, candidate in enumerate(found) if _is_claim(candidate)]
     gone = {at for at in claims if found[at].exchange.refuted}
     for turn, doubt in (doubt for exchange in spans for doubt in exchange.doubts):
         end = bisect_left(claims, turn, key=lambda at: found[at].turn)
         before = claims[max(end - _REACH, 0) : end]
         gone.update(at for at in before if _takes_back(doubt, found[at], found[before[-1]]))
+    for at, candidate in enumerate(found):
+        following = bisect_right(claims, at)
+        if _was_left_behind(candidate, [found[n] for n in claims[following : following + _REACH]]):
+            gone.add(at)
     return gone
+
+
+def _was_left_behind(theory: Candidate, later: Sequence[Candidate]) -> bool:
+    """Nothing was done about it, and the hunt for the same fault went on: the last word wins."""
+    exchange = theory.exchange
+    if theory.voice not in ("answer", "aside") or exchange.files:
+        return False
+    if Cue.REMEDY in theory.cues or Cue.TRAP in theory.passage.opening.cues:
+        return False  # a way out, or a fact about a tool, holds whatever the cause proves to be
+    rounds = {
+        claim.exchange.first
+        for claim in later
+        if claim.exchange.first > exchange.first
+        and _goes_on_hunting(claim.exchange)
+        and language.specific(claim.terms & theory.terms) >= 3
+    }
+    return len(rounds) >= 2
+
+
+def _goes_on_hunting(exchange: Exchange) -> bool:
+    """It mends nothing, and the user brings up no new fault."""
+    fresh = Cue.FAULT in exchange.asked and Cue.COMPLAINT not in exchange.asked
+    return not (exchange.files or fresh)
+
+
+def is_problem(candidate: Candidate) -> bool:
+    """Whether it tells of something that went wrong, and not yet of the remedy."""
+    opening = candidate.passage.opening.cues
+    if Cue.REMEDY in candidate.passage.cues or opening & {Cue.CHANGE, Cue.CHANGED}:
+        return False
+    limited = candidate.exchange.troubled and Cue.LIMIT in candidate.cues
+    return limited or bool(candidate.cues & {Cue.DIAGNOSIS, Cue.FAULT})
 
 
 def _takes_back(doubt: Sentence, claim: Candidate, last_claim: Candidate) -> bool:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from cxp.summarize.builtin import language
 from cxp.summarize.builtin.candidates import Candidate
+from cxp.summarize.builtin.drafts import Draft
 from cxp.summarize.builtin.language import Sentence
 from cxp.summarize.builtin.remarks import is_rule
 from cxp.summarize.builtin.words import Cue
 
 _DONE = frozenset({Cue.CHANGE, Cue.CHANGED, Cue.REMEDY})
 _JUSTIFIED = frozenset({Cue.REASON, Cue.ALTERNATIVE, Cue.CHOICE})
+_FLAWS = frozenset({Cue.LIMIT, Cue.FAULT, Cue.TRAP})
 
 
 def classify(text: str) -> str:
@@ -28,40 +30,81 @@ def classify(text: str) -> str:
     return _by_cues(opening, cues) or ("bug" if Cue.FAULT in cues else "note")
 
 
-def kind_of(candidate: Candidate) -> str:
+def kind_of(draft: Draft) -> str:
     """The type of an insight, from its words and from what happened around it."""
-    exchange, sentences = candidate.exchange, candidate.passage.sentences
-    edited = candidate.turn > exchange.first_edit
-    if candidate.voice == "rule" or _is_advice(sentences[0]):
+    lead, passage = draft.lead, draft.lead.passage
+    if lead.voice == "rule" or _is_advice(passage.opening):
         return "convention"
-    if candidate.voice == "wish":
-        return "decision"
     # The opening says what a passage is about; the rest only supports it.
-    opening = _asserted(sentences[: 2 if sentences[0].text.endswith(":") else 1])
-    cues = _asserted(sentences) | (candidate.cues - candidate.passage.cues)
-    if Cue.PROPOSAL in cues and Cue.APPROVAL in exchange.reaction.cues and Cue.FAULT not in opening:
+    opening = _asserted([passage.sentences[0], passage.opening, language.sentence(draft.title)])
+    headed = lead.cues - passage.cues
+    cues = _asserted(passage.sentences) | headed
+    approved = Cue.PROPOSAL in opening | headed and Cue.APPROVAL in lead.exchange.reaction.cues
+    if lead.voice == "wish" or approved:
         return "decision"
-    if edited and opening & _DONE and Cue.DIAGNOSIS not in opening:
-        if exchange.troubled or candidate.cues & {Cue.FAULT, Cue.REMEDY}:
-            return "fix"
-        return "decision" if cues & _JUSTIFIED else "architecture"
-    if candidate.place == 0 and Cue.TRAP not in opening and _explains_a_fault(candidate):
+    if _tells_what_was_done(lead, opening):
+        return _kind_of_work(lead)
+    if _is_a_diagnosis(lead, opening, cues):
         return "bug"
-    if Cue.CHANGE in opening and Cue.FAULT not in cues and cues & _JUSTIFIED:
+    mended = cues.union(*(part.cues & {Cue.REMEDY} for part in draft.parts))
+    return _in_its_setting(_by_cues(opening, mended), lead, opening, cues)
+
+
+def _is_a_diagnosis(lead: Candidate, opening: frozenset[Cue], cues: frozenset[Cue]) -> bool:
+    if opening & {Cue.REMEDY, Cue.CHOICE}:
+        return False
+    about_a_fault = lead.exchange.troubled or opening & (_FLAWS | {Cue.DIAGNOSIS})
+    if Cue.DIAGNOSIS in cues and about_a_fault:
+        return True
+    return Cue.TRAP not in opening and _explains_the_trouble(lead, cues)
+
+
+def _in_its_setting(
+    kind: str | None, lead: Candidate, opening: frozenset[Cue], cues: frozenset[Cue]
+) -> str:
+    """Where the words leave the type open, a report of work, a review or a plan settles it."""
+    exchange, passage = lead.exchange, lead.passage
+    reports_work = lead.voice == "answer" and lead.turn > exchange.first_edit
+    if reports_work and "\n- " in passage.text and Cue.RISK not in cues:
+        return _kind_of_work(lead)
+    if kind in (None, "gotcha") and {Cue.ALTERNATIVE, Cue.REASON} <= opening:
         return "decision"
-    in_review = Cue.REVIEW in exchange.asked and Cue.LIMIT in cues and Cue.ALL_CLEAR not in cues
-    return _by_cues(opening, cues) or ("risk" if in_review else "learning")
+    if kind in (None, "gotcha") and Cue.REVIEW in exchange.asked and cues & _FLAWS:
+        return "risk"
+    planned = lead.voice == "brief" and passage.text.startswith(f"{passage.heading}:")
+    worked = reports_work or (planned and exchange.files)
+    return kind or (_kind_of_work(lead) if worked else "learning")
+
+
+def _kind_of_work(candidate: Candidate) -> str:
+    if candidate.exchange.troubled or candidate.cues & {Cue.FAULT, Cue.REMEDY}:
+        return "fix"
+    return "decision" if candidate.cues & _JUSTIFIED else "architecture"
+
+
+def _tells_what_was_done(candidate: Candidate, opening: frozenset[Cue]) -> bool:
+    if Cue.DIAGNOSIS in opening and Cue.CHANGE not in opening:
+        return False
+    edited = candidate.turn > candidate.exchange.first_edit
+    if language.is_order(candidate.passage.opening.text) or Cue.CHANGE in opening:
+        return True
+    reported = opening & _DONE or (candidate.cues & _DONE and Cue.DIAGNOSIS not in candidate.cues)
+    return edited and bool(reported)
 
 
 def _is_advice(sentence: Sentence) -> bool:
     return sentence.text.startswith(("Always ", "Never ")) and ":" not in sentence.text
 
 
-def _explains_a_fault(candidate: Candidate) -> bool:
-    mended = candidate.exchange.troubled and candidate.exchange.files
-    return Cue.DIAGNOSIS in candidate.cues or bool(
-        mended and candidate.cues & {Cue.REASON, Cue.LIMIT}
-    )
+def _explains_the_trouble(candidate: Candidate, cues: frozenset[Cue]) -> bool:
+    """It is the first thing said about something that did not work."""
+    exchange = candidate.exchange
+    lists_work = candidate.turn > exchange.first_edit and "\n- " in candidate.passage.text
+    if lists_work or not (exchange.troubled and candidate.place == 0):
+        return False
+    about_it = language.specific(candidate.terms & exchange.terms) >= 2
+    unmended = candidate.turn < exchange.first_edit and Cue.LIMIT in cues
+    return Cue.FAULT in cues or (about_it and (Cue.REASON in cues or unmended))
 
 
 def _asserted(sentences: Sequence[Sentence]) -> frozenset[Cue]:
@@ -79,11 +122,11 @@ def _by_cues(opening: frozenset[Cue], cues: frozenset[Cue]) -> str | None:
         ("tech_debt", {Cue.ABSENCE, Cue.TESTING} <= opening),
         ("bug", Cue.DIAGNOSIS in opening or {Cue.DIAGNOSIS, Cue.FAULT} <= cues),
         ("fix", Cue.REMEDY in opening),
-        ("decision", Cue.CHOICE in cues and not opening & {Cue.HEDGE, Cue.FAULT}),
         ("tech_debt", Cue.DEBT in opening),
+        ("decision", Cue.CHOICE in cues and not opening & {Cue.HEDGE, Cue.FAULT}),
         ("risk", Cue.RISK in cues),
         ("gotcha", Cue.TRAP in opening),
-        ("bug", Cue.FAULT in opening or bool(cues & {Cue.REMEDY, Cue.DIAGNOSIS})),
+        ("bug", Cue.FAULT in opening or Cue.REMEDY in cues),
         ("bug", {Cue.FAULT, Cue.REASON, Cue.LIMIT} <= cues),
         ("gotcha", Cue.TRAP in cues),
         ("architecture", Cue.STRUCTURE in opening),

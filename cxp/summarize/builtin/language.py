@@ -70,9 +70,11 @@ def names_code(text: str) -> bool:
 _SPACED, _UNSPACED = _phrase_tables()
 
 
+@lru_cache(maxsize=256)  # a heading is asked about for each passage under it
 def cues(text: str) -> frozenset[Cue]:
     """What the text is doing. Words inside code spans do not count."""
-    return sentence(text).cues
+    prose = _CODE.sub("code", text) if "`" in text else text
+    return _cues(prose, tokens(prose))
 
 
 def _cues(prose: str, sequence: list[str]) -> frozenset[Cue]:
@@ -80,6 +82,8 @@ def _cues(prose: str, sequence: list[str]) -> frozenset[Cue]:
     line = f" {' '.join(marked)} "
     keys = filter(_SPACED.__contains__, chain(zip(sequence), pairwise(marked)))
     found = {cue for key in keys for phrase, cue in _SPACED[key] if phrase in line}
+    if ", so " in prose:  # the word alone says too little, and the lists know no punctuation
+        found.add(Cue.REASON)
     if is_chinese(prose):
         line = f"^{prose.lower()}"
         found.update(cue for phrase, cue in _UNSPACED if phrase in line)
@@ -110,6 +114,10 @@ def terms(text: str) -> frozenset[str]:
     return _terms(text, tokens(text))
 
 
+def code_terms(text: str) -> frozenset[str]:
+    return terms(" ".join(_CODE.findall(text)))
+
+
 def _terms(text: str, sequence: list[str]) -> frozenset[str]:
     found = frozenset(map(stem, set(sequence) - _EMPTY))
     if text.isascii():
@@ -129,10 +137,8 @@ def sentence(text: str) -> Sentence:
 def _has_verb(prose: str, sequence: list[str]) -> bool:
     if not _VERBS.isdisjoint(sequence):
         return True
-    if not prose.isascii() and _FOREIGN.search(
-        prose
-    ):  # the lists know too few verbs of other languages to say no
-        return width(prose) >= 30
+    if not prose.isascii() and _FOREIGN.search(prose):
+        return width(prose) >= 30  # the lists know too few verbs of other languages to say no
     return any(map(_is_verb, ["we", *sequence], sequence, sequence[1:]))
 
 
@@ -154,12 +160,18 @@ def lacks_subject(text: str) -> bool:
     return verb.endswith("s") and stem(verb) in _ACTIONS and after not in _VERBS
 
 
+def is_action(word: str) -> bool:
+    return stem(word) in _ACTIONS
+
+
 def is_order(text: str) -> bool:
     """Whether it opens like "Run the tests": something to do, not something that is so."""
     if text.startswith(("After ", "Before ", "To ", "Once ")):
         text = text.partition(", ")[2]
     verb, after = _first_words(text)
-    return verb in _ORDERS and after not in _VERBS and not after.endswith(("s", "ed"))
+    if verb not in _ORDERS or after in _VERBS or after.endswith(("s", "ed")):
+        return False
+    return after in STOP or _VERBS.isdisjoint(tokens(text[:60])[2:3])  # "Push mode is off"
 
 
 def _first_words(text: str) -> tuple[str, str]:

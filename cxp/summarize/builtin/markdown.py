@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cxp.summarize.builtin import words
+from cxp.summarize.builtin import language, words
 
 Kind = Literal["heading", "paragraph", "item", "subitem", "code", "other"]
 
@@ -16,8 +16,16 @@ _LONGEST_LINE = 3000
 _EXTENSIONS = frozenset(words.EXTENSIONS.split())
 _HEADING = re.compile(r"#{1,6} +(.+)|\*\*([^*]{1,100})\*\*:?$")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?:\[[ x]\] +)?")
+# Numbers and grades place a point in a list that the reader will not have.
+_GRADE = r"(?:critical|high|medium|low|minor|major|nit|fixed|required|p[0-3])"
+_COUNTED = r"(?:step|fix|bug|issue|problem|finding|phase|part) #?(?:\d{1,2}|[A-D])"
 _NUMBERED = re.compile(
-    r"^(?:(?:step|fix|bug|issue|phase|part) )?[#`]?\d{1,2}[.:)]`? +", re.IGNORECASE
+    rf"^(?:(?:{_COUNTED}|{_GRADE})(?:[.:]| [—–-]) +|[#`]?\d{{1,2}}[.:)]`? +"
+    rf"|Q\d{{1,2}}(?::| [—–-]) |#\d \([\w ]{{1,30}}\): |\[{_GRADE}\] )+",
+    re.IGNORECASE,
+)
+_IN_A_LIST = re.compile(
+    rf" (?:\((?:{_COUNTED}|{_GRADE})\)|(?:in|from) step \d\b(?![.-]\w)|#\d(?=:))", re.IGNORECASE
 )
 _LINK = re.compile(r"(`[^`\n]{1,300}`)|!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,400}\)")
 # Line numbers are out of date after the next edit.
@@ -25,6 +33,7 @@ _LINES = r"~?[Ll]ines? ~?\d[\d ,~/–-]{0,30}(?<=\d)"
 _LINE_NUMBER = re.compile(
     rf" ?[(（](?:around |at )?{_LINES}(?: (?:in|and) [^()]{{1,60}})?[)）]"
     rf"|^{_LINES}(?::| [—–-]) |(?:,| at| on|(?<=`)) {_LINES}"
+    rf"|^{_LINES} \(([^()]{{1,60}})\)"
 )
 _FILE_LINE = re.compile(r"(\.[a-z]{1,5}):\d{1,5}(?:[–-]\d{1,5})?(?: and :[\d–-]{1,11})?(?![\d/:])")
 _SAME_FILE = re.compile(r"( [\w/-]{1,120}\.[a-z]{1,5}) and\1\b")  # two lines of one file
@@ -45,11 +54,15 @@ def plain(text: str) -> str:
         text = _EMPHASIS.sub(lambda match: match[1] or match[2] or "", text)
     if not text.isascii():
         text = _PICTURE.sub("", text)
-    text = _NUMBERED.sub("", " ".join(text.split()))
+    text = " ".join(text.split())
+    if number := _NUMBERED.match(text):
+        text = language.capitalized(text[number.end() :])
+    if "(" in text or "#" in text or "step " in text:
+        text = _IN_A_LIST.sub("", text)
     if "ine " in text or "ines " in text:
-        text = _LINE_NUMBER.sub("", text)
+        text = _LINE_NUMBER.sub(lambda match: match[1] or "", text)
     shorter = _FILE_LINE.sub(_without_line, text) if ":" in text else text
-    return text if shorter == text else _SAME_FILE.sub(r"\1", shorter)
+    return _SAME_FILE.sub(r"\1", shorter) if shorter != text else text
 
 
 def _without_line(match: re.Match[str]) -> str:

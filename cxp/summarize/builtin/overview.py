@@ -6,12 +6,16 @@ from itertools import islice
 
 from cxp.model import Memory, Session, Turn
 from cxp.summarize.builtin import language, words
-from cxp.summarize.builtin.cleaning import is_prose, without_opener
+from cxp.summarize.builtin.cleaning import is_prose, is_question, without_opener
 from cxp.summarize.builtin.markdown import blocks, plain
-from cxp.summarize.builtin.titles import LONGEST, shortened
+from cxp.summarize.builtin.titles import LONGEST, best_title, shortened
+from cxp.summarize.builtin.words import Cue
 
 _LONGEST_TITLE = 120
 _ATTACHMENT = re.compile(r"\[(?:Image|Pasted text)[^\]]{0,40}\] ?|https?://\S{1,300}$")
+_LINK = re.compile(r"https?://\S{1,300}")
+_POINTERS = frozenset({"this", "that", "these", "it"})
+_GREETING = 30
 _LONGEST_GOAL = 240
 _REQUESTS = 3  # how many of the user's first messages may state the goal
 _COURTESY = re.compile(
@@ -21,42 +25,74 @@ _COURTESY = re.compile(
 _PLAN_LABEL = re.compile(r"^(?:implementation )?plan ?[:—-] ?", re.IGNORECASE)
 
 
-def session_title(session: Session, start: int, asked: str, insights: Sequence[Memory]) -> str:
-    """The agent's own title, or the heading of the plan, or of a top insight on what was asked."""
+def session_title(
+    session: Session, start: int, asked: str, insights: Sequence[Memory], topics: Sequence[str]
+) -> str:
+    """The heading of the plan, the agent's own title, or that of the most central insight."""
     requests = _requests(session.turns, start)
     own = plain(" ".join((session.title or "").split())[:400])
     # Some agents use the first words of the first prompt as a title.
     copied = any(plain(turn.text[:400]).startswith(own.rstrip(".…")) for turn in requests)
     if " " not in own and own.count("-") > 1:  # a name made for a branch or a file
         own = language.capitalized(own.replace("-", " "))
-    wanted = language.terms(asked)
-
-    def distance(insight: Memory) -> int:
-        return (len(insight.title) > LONGEST) - min(len(language.terms(insight.title) & wanted), 2)
-
+    subject = language.terms(" ".join(topics))
+    # An agent names a session when it begins, and the work may have gone elsewhere.
+    outgrown = len(insights) > 2 and not language.terms(own) & subject
     options = (
-        "" if copied or len(own) > LONGEST or (start and insights) else own,
+        "" if copied or outgrown or len(own) > LONGEST or (start and insights) else own,
         *(_plan_heading(turn) for turn in requests[:1]),
-        *(insight.title for insight in sorted(insights[:4], key=distance)),
+        _most_central(insights, language.terms(asked), subject),
         own,
         shortened(asked.rstrip(".")),
     )
     return shortened(next(filter(None, options), "Untitled session"), _LONGEST_TITLE)
 
 
+def _most_central(
+    insights: Sequence[Memory], asked: frozenset[str], subject: frozenset[str]
+) -> str:
+    """The title that has most in common with the request and with the other insights."""
+    if not insights:
+        return ""
+    first = min(insights[:6], key=lambda insight: insight.turns or (0, 0))
+
+    def centrality(insight: Memory) -> float:
+        terms = language.terms(insight.title)
+        shared = 1.5 * min(language.specific(terms & asked), 3) + 0.5 * len(terms & subject)
+        early = 1.5 * (insight is first)  # it is the likeliest to answer the request
+        clear = min(best_title([insight.title])[0], 3.0) - len(insight.title) / 60
+        return shared + early + clear + insight.importance
+
+    return max(insights[:6], key=centrality).title
+
+
 def goal(turns: Sequence[Turn], start: int) -> str:
-    """The first one or two sentences of the first request that says something."""
+    """The first request that a stranger could follow, in one or two sentences."""
     for turn in _requests(turns, start):
         if heading := _plan_heading(turn):
-            return shortened(heading, _LONGEST_GOAL - 1) + "."
+            text = shortened(heading, _LONGEST_GOAL - 1) + "."
+            why = _asks(turn.text[turn.text.find("#") :])[:1]
+            return " ".join([text, *(s for s in why if len(text) + len(s) < _LONGEST_GOAL)])
         text = ""
         for sentence in _asks(turn.text)[:2]:
-            if len(text) + len(sentence) >= _LONGEST_GOAL:
+            if len(text) + len(sentence) >= _LONGEST_GOAL or not is_prose(sentence):
                 break
-            text = f"{text} {sentence}".strip()
-        if len(language.terms(text)) >= 3:
+            if not (text and sentence.endswith(("?", "？")) and _is_bare(sentence)):
+                text = f"{text} {sentence}".strip()
+        if not _is_bare(text) and Cue.APPROVAL not in language.cues(text):
             return text
+        if len(turn.text) > _GREETING:
+            break  # what comes next only steers the work
     return ""
+
+
+def _is_bare(request: str) -> bool:
+    """Whether it is like "Look at this and tell me": the subject is in a paste or a link."""
+    words_alone = _LINK.sub("this", request)
+    points = not _POINTERS.isdisjoint(language.tokens(words_alone)[:8])
+    return language.specific(language.terms(words_alone)) < (
+        7 if points else 1 if is_question(request) else 2
+    )
 
 
 def _requests(turns: Sequence[Turn], start: int) -> list[Turn]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,20 +25,28 @@ _CHORES = frozenset(words.phrases(words.CHORE_HEADINGS))
 _EXPLAINS = frozenset({Cue.REASON, Cue.ALTERNATIVE, Cue.CONTRAST, Cue.DIAGNOSIS, Cue.CHOICE})
 
 
-class Passage(Struct, frozen=True):
+class Passage(Struct, frozen=True, dict=True):
     text: str
     sentences: tuple[Sentence, ...]
     heading: str = ""
 
-    @property
+    @cached_property
     def cues(self) -> frozenset[Cue]:
-        return frozenset().union(*(sentence.cues for sentence in self.sentences))
+        return frozenset().union(*[sentence.cues for sentence in self.sentences])
 
-    @property
+    @cached_property
     def terms(self) -> frozenset[str]:
-        return frozenset().union(*(sentence.terms for sentence in self.sentences))
+        return frozenset().union(*[sentence.terms for sentence in self.sentences])
 
-    @property
+    @cached_property
+    def opening(self) -> Sentence:
+        """The first statement, past a label such as "In the parser:"."""
+        first, *rest = self.sentences
+        if not (rest and first.text.endswith((":", "："))) or first.cues & {Cue.FAULT, Cue.CHANGE}:
+            return first
+        return first if first.states and not _is_idle(first) else rest[0]
+
+    @cached_property
     def dangles(self) -> bool:
         """Whether it opens by pointing at something that came before."""
         first = self.sentences[0]
@@ -54,6 +63,8 @@ def passages(message: str, pasted: bool = False) -> list[Passage]:
             section = [b for b in section if b.kind in ("code", "other") or is_prose(b.text)]
         opens, adjacent = True, True
         for lead, attached in _units(section):
+            if opens and not lead and _names_the_subject(heading):
+                lead = f"{heading}:"
             made = list(_unit(lead, attached, heading))
             for passage in made:
                 passage = _under_heading(heading, passage) if opens else passage
@@ -62,7 +73,7 @@ def passages(message: str, pasted: bool = False) -> list[Passage]:
                 else:
                     found.append(_detached(passage))
                 opens, adjacent = False, True
-            opens, adjacent = False, bool(made)
+            opens, adjacent = opens and not made, bool(made)
     return found
 
 
@@ -92,19 +103,22 @@ def paragraph(sentences: Iterable[Sentence], heading: str = "") -> Passage:
 
 
 def _under_heading(heading: str, passage: Passage) -> Passage:
-    """Keep a heading that names the subject, as "Leak in the pool" does and "Summary" does not."""
-    if not heading:
+    if not _names_the_subject(heading) or len(heading) + len(passage.text) + 2 > LONGEST:
         return passage
     label = language.sentence(f"{heading}:")
-    names_it = _is_informative(label) and not label.cues & {Cue.NARRATION, Cue.STATUS}
-    fits = len(label.text) + len(passage.text) < LONGEST and "?" not in label.text
-    if names_it and fits and not label.terms <= passage.terms:
-        return joined(paragraph([label], passage.heading), passage, "\n")
-    return passage
+    if label.terms <= passage.terms:
+        return passage
+    return joined(paragraph([label], passage.heading), passage, "\n")
 
 
-def _is_informative(label: Sentence) -> bool:
-    return language.specific(label.terms) >= (6 if language.is_chinese(label.text) else 3)
+def _names_the_subject(heading: str) -> bool:
+    """True of "Leak in the connection pool", but not of "Summary"."""
+    if not heading or "?" in heading:
+        return False
+    label = language.sentence(f"{heading}:")
+    needed = 6 if language.is_chinese(heading) else 3
+    talk = label.cues & {Cue.NARRATION, Cue.STATUS}
+    return language.specific(label.terms) >= needed and not talk
 
 
 def _sections(message: Iterable[Block]) -> Iterator[tuple[str, list[Block]]]:
@@ -185,7 +199,12 @@ def _list(lead: str, items: list[Block], heading: str) -> Iterator[Passage]:
     if Cue.PROPOSAL in language.cues(lead):
         heading = f"{heading} {lead}"
     points = _points(items)
-    if points and not _are_separate(points) and _size(opening) + _size(points[0]) < LONGEST:
+    if (
+        points
+        and opening
+        and not _are_separate(points)
+        and _size(opening) + _size(points[0]) < LONGEST
+    ):
         yield _bullets(opening, points, heading)
     else:
         yield from _prose(lead, heading)
@@ -238,8 +257,6 @@ def _only_reports_an_edit(item: list[Sentence]) -> bool:
 
 
 def _bullets(opening: list[Sentence], points: list[list[Sentence]], heading: str) -> Passage:
-    if len(points) == 1 and not opening:
-        return paragraph(points[0], heading)
     text, sentences = paragraph(opening).text, list(opening)
     for point in points:
         line = f"\n- {paragraph(point).text}"
@@ -254,12 +271,16 @@ def _belong_together(first: Passage, second: Passage, adjacent: bool) -> bool:
     size = len(first.text) + len(second.text) + 2
     if size > LONGEST:
         return False
-    if Cue.REMEDY in second.sentences[0].cues | language.cues(second.heading):
+    if Cue.REMEDY in second.sentences[0].cues | language.cues(second.heading) and (
+        second.heading == first.heading or language.specific(language.terms(second.heading)) == 0
+    ):
         return Cue.REMEDY not in first.cues and bool(first.cues & {Cue.DIAGNOSIS, Cue.FAULT})
     if not second.heading.startswith(first.heading) or (second.heading and not first.heading):
         return False
     if second.dangles:
         return adjacent
-    if language.is_order(second.text) or second.cues & {Cue.PROCESS, Cue.PERSONAL}:
+    if not adjacent or second.cues & {Cue.PROCESS, Cue.PERSONAL, Cue.PROPOSAL}:
         return False
-    return size <= _COMFORTABLE and len(first.terms & second.terms) >= 2
+    if first.heading and first.text.startswith(f"{first.heading}:"):
+        return first.heading == second.heading  # the author put them under one name
+    return size <= _COMFORTABLE and language.specific(first.terms & second.terms) >= 2

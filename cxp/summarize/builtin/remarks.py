@@ -13,7 +13,7 @@ from cxp.summarize.builtin.words import Cue
 _POINTERS = frozenset({"it", "that", "this", "them", "these", "those"})
 
 
-def remarks(message: str) -> Iterator[tuple[Literal["rule", "wish", "brief"], Passage]]:
+def remarks(message: str) -> Iterator[tuple[Literal["rule", "wish", "remark"], Passage]]:
     """Each rule, requirement or explanation, with the sentences that give its reason."""
     for block in blocks(message):
         if block.kind in ("code", "other") or not is_prose(block.text):
@@ -28,12 +28,12 @@ def remarks(message: str) -> Iterator[tuple[Literal["rule", "wish", "brief"], Pa
             yield "rule", _around(stated, rules[0])
         elif passage.cues & {Cue.ONE_OFF, Cue.HEDGE}:
             continue
-        elif any(s.cues & {Cue.WISH, Cue.CHOICE} and Cue.FAULT not in s.cues for s in stated):
+        elif any(s.cues & {Cue.WISH, Cue.CHOICE} and not _reports(s) for s in stated):
             yield "wish", passage
         elif passage.cues & {Cue.REASON, Cue.DIAGNOSIS} and Cue.PERSONAL not in passage.cues:
             told = paragraph(sentence for sentence in stated if not _is_a_task(sentence))
             if told.cues & {Cue.REASON, Cue.DIAGNOSIS}:
-                yield "brief", told
+                yield "remark", told
 
 
 def is_rule(sentence: Sentence) -> bool:
@@ -65,3 +65,8 @@ def _around(stated: list[Sentence], rule: int) -> Passage:
 def _is_a_task(sentence: Sentence) -> bool:
     order = language.is_order(sentence.text) and Cue.WISH not in sentence.cues
     return order or Cue.ONE_OFF in sentence.cues or sentence.text.startswith("Please ")
+
+
+def _reports(sentence: Sentence) -> bool:
+    """Whether its "should" is about what went wrong, and not about what is wanted."""
+    return Cue.FAULT in sentence.cues or "should have been" in sentence.text

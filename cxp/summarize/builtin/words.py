@@ -12,21 +12,21 @@ class Cue(Enum):
     __hash__ = object.__hash__  # several times faster than Enum's own
 
     # Knowledge
-    DIAGNOSIS = """root cause, root causes, the cause, the problem, the issue is, the issue was,
-        the real issue, the bug, caused by, culprit, turns out, the reason, was caused,
-        fails because, failed because, happens because, happened because, failing because,
-        le problème, la cause, cause racine, 根因, 根本原因, 原因是, 問題在, 问题在, 問題是,
-        问题是, real cause, real root cause, actual cause, actual root cause, real problem,
-        actual problem, real issue, actual issue, real culprit, vraie cause, vrai problème,
-        真正的原因, 真正原因, ^issue, ^problem, ^bug, ^cause, known bug, confirmed bug, real bug,
-        traced to, found the issue, found the bug, found the problem, ^found it, see the problem,
-        see the issue, 找到問題, 找到问题"""
+    DIAGNOSIS = """root cause, root causes, the cause, the problem, the real issue, the bug,
+        caused by, culprit, turns out, the reason, was caused, fails because, failed because,
+        happens because, happened because, failing because, le problème, la cause, cause racine,
+        根因, 根本原因, 原因是, 問題在, 问题在, 問題是, 问题是, real cause, real root cause,
+        actual cause, actual root cause, real problem, actual problem, real issue, actual issue,
+        real culprit, vraie cause, vrai problème, 真正的原因, 真正原因, ^issue, ^problem, ^bug,
+        ^cause, known bug, confirmed bug, real bug, traced to, found the issue, found the bug,
+        found the problem, ^found it, see the problem, see the issue, 找到問題, 找到问题, issue is,
+        issue was, problem is, problem was"""
     REASON = """because, since, so that, so the, so it, so a, so each, so every, so they, so we,
         so no, so all, so any, so only, so there, so when, so if, due to, which means, meaning,
         causing, causes, caused, otherwise, to avoid, to prevent, avoids, prevents, leads to,
         which is why, that's why, therefore, as a result, resulting in, parce que, car, donc,
         puisque, afin de, pour éviter, ce qui, 因為, 因为, 所以, 導致, 导致, 避免, 否則, 否则,
-        因此, which is what, means, pour que, afin que, rendant, which caused, which causes, drove,
+        因此, which is what, means, pour que, afin que, rendant, which caused, which causes,
         that way, this prevents, this ensures"""
     CONTRAST = """instead, rather than, but, however, even though, even if, even when, although,
         whereas, despite, regardless, unlike, no longer, previously, au lieu, plutôt que, mais,
@@ -43,8 +43,8 @@ class Cue(Enum):
         cassé, 錯誤, 错误, 失敗, 失败, 崩潰, 崩溃, 繞過, 绕过, 問題, 问题, clobbered, clobbers,
         inflated, double-counted, double-counting, blocking, blocked, dies, died, didn't work,
         did not load, doesn't work, degrades, never called, never written, never run, too early,
-        too late, unbounded, exceeded, never ran, was never, were never, incomplete, causing your,
-        defeats, bypasses, malformed, misleads"""
+        too late, unbounded, exceeded, never ran, was never, were never, incomplete, defeats,
+        bypasses, malformed, misleads, time out, times out, timing out, not working"""
     REMEDY = """^fix, ^fixed, ^fixes, the fix, fixed by, fix is, to fix, ^solution, the solution,
         workaround, resolved by, correctif, corrigé, la solution, 修復, 修复, 修正, 解法, 解決,
         解决, guarded against, guards against"""
@@ -61,9 +61,9 @@ class Cue(Enum):
         incompatible, fundamentally, by itself, heads-up, by default, but not"""
     RISK = """risk, risky, dangerous, unsafe, vulnerable, vulnerability, data loss, injection,
         not thread-safe, destructive, irreversible, risque, 風險, 风险"""
-    DEBT = """tech debt, technical debt, not yet, still use, still uses, still has,
-        known limitation, left as, no test, not covered, untested, still failing, dette technique,
-        技術債, 技术债, no tests, not tested, is a gap, dead code, leftover, ^todo"""
+    DEBT = """tech debt, technical debt, not yet, still use, still uses, known limitation, left as,
+        no test, not covered, untested, still failing, dette technique, 技術債, 技术债, no tests,
+        not tested, is a gap, dead code, leftover, ^todo"""
     ABSENCE = """^there is no, ^there are no, ^there's no, ^no"""
     STRUCTURE = """lives in, live in, is responsible for, consists of, layout, delegates to,
         entry point, is stored in, are stored in, source of truth, 架構, 架构"""
@@ -96,10 +96,13 @@ class Cue(Enum):
     CONDITION = """if, in case, on failure, instead of, rather than, would, wouldn't, si, 如果,
         若"""
     PROPOSAL = """i'd, i would, you could, we could, we can, option, alternatively, my take,
-        i recommend, i suggest, recommendation, recommended, ^consider, proposal, would be,
-        je propose, on pourrait, 建議, 建议, simplest approach, simplest improvement, ^either,
-        選項, 选项, my recommendation, middle ground, ^simplest, cleanest, most work, ^approach,
-        i'd put, would change, if we ever, i would change"""
+        i recommend, i suggest, recommendation, recommended, ^consider, proposal, je propose,
+        on pourrait, 建議, 建议, simplest approach, simplest improvement, ^either, 選項, 选项,
+        my recommendation, middle ground, ^simplest, cleanest, most work, ^approach, i'd put,
+        would change, if we ever, i would change, would be to"""
+    EXPERIMENT = """to prove, to rule out, would tell us, will tell us, we'll know,
+        so you can test, i'd check, worth checking, ^if it does, ^if it doesn't, ^if that works,
+        throwaway, pour confirmer, ^see if, and see if, and see whether"""
     RETRACTION = """i was wrong, i was mistaken, my mistake, i assumed, i misread, i'm not sure,
         rules out, ruled out, wasn't the cause, isn't the cause, not the cause, not the problem,
         wasn't the problem, isn't the problem, not the issue, red herring, scratch that,
@@ -114,7 +117,6 @@ class Cue(Enum):
         did not fix, are you sure, that's wrong, that's not it, toujours pas, même erreur,
         還是不行, 还是不行, 還是一樣, 还是一样, don't see it, no change, no difference,
         doesn't help"""
-    OBJECTION = """^no, ^nope, ^actually, ^wait, ^but, ^hmm, instead, rather, ^non, plutôt, ^不"""
     REVIEW = """review, audit, critique, relis, 審查, 审查"""
     HOW_TO = """^how do, ^how can, ^how to, ^how does, ^where, ^why, ^comment, ^pourquoi, 怎麼,
         怎么, 為什麼, 为什么, 如何"""
@@ -133,13 +135,14 @@ class Cue(Enum):
         i need, i've got, almost there, ^mark them, 確認一下, 确认一下, 已讀過, 已读过, 找到問題,
         找到问题, ^scanning, ^reading, ^searching, ^running, ^updating, ^inspecting,
         ^investigating, ^verifying, ^applying, ^exploring, ^responded, i want, ^use when, ^need to,
-        ^quick sanity, 找到為什麼, 找到为什么"""
+        ^quick sanity, 找到為什麼, 找到为什么, ^正在, so i'm, ^next time, ^but wait, ^look at"""
     OFFER = """want me to, would you like, let me know, if you want, if you'd like, if you like,
         shall i, should i, feel free, happy to, ^i can, when you're ready, whenever you, tell me,
         say the word, ^please try, ^try it, ^try again, ^give it, you should see, you should now,
         ^should see, you can verify, sorry, apologize, voulez-vous, veux-tu, n'hésite, 試試, 试试,
         試用, 要不要, you can now, you're all set, ^re-run, ^rerun, ^then run, ^now run,
-        ^run it again, next time you, 再說一聲, 再说一声, you can create"""
+        ^run it again, next time you, 再說一聲, 再说一声, you can create, don't forget,
+        should we"""
     STATUS = """tests pass, test passes, tests passed, tests passing, tests are passing,
         tests green, tests still pass, tests now pass, all pass, all passing, checks pass,
         lint passes, lint pass, lint clean, lint is clean, build passes, build succeeds,
@@ -152,22 +155,23 @@ class Cue(Enum):
         unrelated to my, not caused by my, no change needed, no changes needed, issues found,
         force-push needed, 編譯完成, 编译完成, ^opened pr, and opened pr, and committed,
         created branch"""
-    PROCESS = """pr, the plan, this review, prior review, the reporter, the agent claimed,
-        your call, committed, merge commit, this commit, the commit that, this diff, the diff,
-        this branch, current branch, the branch moved, this session, the current state, is ready,
-        restarted, first pass, the tracker, the issue itself, the core ask, stated goal, this fix,
-        our changes, my changes, my fix, our fix, is already, are already addressed,
-        have been fixed, overall, i suggested, in the doc, commits now, follow-up commit,
-        already fixed, the question is, open question, the real question, 這次, 这次,
-        ^the solution correctly, ^the main change, there are already, 釐清, 厘清, ^issue body,
-        added a comment, their specific, your lint, our version"""
+    PROCESS = """pr, the plan, this review, prior review, your call, committed, merge commit,
+        this commit, the commit that, this diff, the diff, this branch, current branch,
+        this session, the current state, is ready, restarted, first pass, the issue itself,
+        this fix, our changes, my changes, my fix, our fix, are already addressed, have been fixed,
+        overall, i suggested, in the doc, follow-up commit, already fixed, the question is,
+        open question, the real question, 這次, 这次, ^the main change, there are already, 釐清,
+        厘清, added a comment, our version, rebase, the goal, stated goal, the reporter,
+        the reporter's, ^restart"""
+    OUTCOME = """^now, will now, can now, should now, should be able, this will resolve,
+        this will fix, this should fix, change will"""
     ALL_CLEAR = """is fine, are fine, it's fine, that's fine, looks good, looks correct,
         is coherent, no regression, no functional, no meaningful, not a bug, false alarm,
         no issues, nothing wrong, didn't find, did not find, did not see, low severity, low risk,
-        沒問題, 没问题, ^clean, all properly, no critical, not real, your setup"""
+        沒問題, 没问题, ^clean, all properly, no critical, not real, your setup, all good"""
     PRAISE = """comprehensive, thorough, well-tested, robust, maintainable, maintainability,
-        user-friendly, cleaner, elegant, seamless, seamlessly, improved, enhanced,
-        better error handling, more features, production-ready, correctly handles"""
+        user-friendly, cleaner, elegant, seamless, seamlessly, improved, enhanced, more features,
+        production-ready, correctly handles, clean code, benefits, advantages, pros"""
     RECALLED = """cxp, contextpool, according to memory, from memory, project memory,
         the memory says, recalled, earlier session, previous session, past session,
         prior session"""
@@ -179,19 +183,24 @@ class Cue(Enum):
         ^equivalent, ^each of, ^there it, ^cela, ^ça, ^ceci, ^donc, ^這, ^这, ^所以, ^但, ^它,
         ^meanwhile, ^since then, ^such, ^the only remaining, ^the remaining, ^the rest, ^in that,
         ^at that, ^with that, ^with this, ^after that, ^after this, ^other than, ^second, ^third,
-        ^finally, ^similarly, ^again, ^tradeoff is, ^example, ^for example, ^the two, ^the three,
-        ^all three, ^all four, ^true for, ^only then, ^residual, ^the sharper, ^one of, ^the logic,
-        ^something"""
-    BACKWARD = """above, below, as mentioned, as discussed, i mentioned, you mentioned, last time,
-        from before, option 1, option 2, option 3, option a, option b, ci-dessus, 如上, we just,
-        i just, you saw, you described, so far, right now, the earlier, my earlier, your question,
-        your suspicion, the following, the current failure"""
+        ^finally, ^similarly, ^again, ^example, ^for example, ^the two, ^the three, ^all three,
+        ^all four, ^only then, ^one of, ^the logic, ^something, ^tradeoff is, ^the tradeoff,
+        ^the downside"""
+    BACKWARD = """as mentioned, as discussed, i mentioned, you mentioned, last time, from before,
+        option 1, option 2, option 3, option a, option b, ci-dessus, 如上, we just, i just,
+        you saw, you described, so far, right now, the earlier, my earlier, your question,
+        your suspicion, the following, the current failure, second time, same problem,
+        same pattern, same idea, same issue, still the same, as before, you asked, your failure,
+        we already, i suggested, the above, as above, see above, shown above, described above,
+        noted above, from above, see below, shown below, described below, previous attempt,
+        last attempt"""
     PERSONAL = """you, you're, you've, you'd, you'll, i, my, me, i've, vous, 你, i'm, i'd"""
     CHANGE = """^added, ^add, ^updated, ^update, ^removed, ^remove, ^created, ^create, ^renamed,
         ^rename, ^deleted, ^delete, ^modified, ^changed, ^moved, ^implemented, ^wrote, ^new,
         ^refactored, ^extracted, ^bumped, ^documented, ^import, ^ajout, ^ajouté, ^新增, ^更新,
         ^移除, ^adding, ^removing, ^improved, ^enhanced, ^simplified, ^made, ^applied, ^kept,
-        ^left, ^replaced, ^switched, ^restored, ^remplacer, ^ajouter"""
+        ^left, ^replaced, ^switched, ^restored, ^remplacer, ^ajouter, ^written, ^copied,
+        have been updated, has been updated, has been removed, have been added, has been added"""
     TESTING = """test, tests, readme, docs, documentation, comment, comments, imports, 測試,
         测试"""
 
@@ -225,13 +234,14 @@ LABELS = """root cause, the root cause, cause, problem, the problem, issue, the 
     before, after, plan, goal, key insight, caveat, gotcha, finding, cause racine, problème, 根因,
     根本原因, 原因, 修正方式, 修復, 修复, 結果, 结果, 問題, 问题, summary, what changed,
     the key change, key change, example, short version, the catch, conclusion, answer, update,
-    resolution, proposal, recommendation, my recommendation, the explanation"""
+    resolution, proposal, recommendation, my recommendation, the explanation, observation,
+    explanation"""
 
 # Ways to ask that say nothing about what is wanted.
 COURTESIES = """can you please, could you please, can you, could you, would you, can we, could we,
     please, i want you to, i need you to, i'd like you to, i would like you to, help me, let's,
     lets, hey, hi, hello, also, now, just, implement the following plan, peux-tu, pouvez-vous, 請,
-    请, 幫我, 帮我"""
+    请, 幫我, 帮我, claude, codex, note, so, ok, okay"""
 
 # A clause that opens with one of these leans on another, and is no title.
 SUBORDINATE = """if, when, whenever, since, because, although, though, while, before, after, once,
@@ -244,12 +254,12 @@ SUBORDINATE = """if, when, whenever, since, because, although, though, while, be
 CONJUNCTIONS = """because, so, which, but, when, since, while, instead, rather, if, unless, until,
     before, after, even, where, whenever, without, via, car, mais, parce, quand"""
 # The same, with less certainty.
-PREPOSITIONS = """and, by, for, from, using, during, in, at, on, that, to, et, avec, pour"""
+PREPOSITIONS = """and, by, for, using, in, at, on, et, avec, pour, from"""
 
 # A clause that ends in one of these was the start of a list.
 LEADING_ON = """except, now, with, by, to, is, are, was, were, of, for, including, covering,
-    containing, following, ways, things, because, that, and, or, it, like, as, be, reveals, shows,
-    means, says, confirms, causing"""
+    containing, following, because, that, and, or, like, as, be, reveals, shows, means, says,
+    confirms, causing, documents"""
 
 # Words that show that a run of words is a statement and not a label.
 VERBS = """is, are, was, were, has, have, had, does, do, did, can, cannot, can't, will, won't,
@@ -274,7 +284,7 @@ ACTIONS = """abort accept accumulate add allocate allow append apply assume avoi
     strip support switch take tell throw touch track treat trigger truncate try turn update use
     validate verify wait want work wrap write populate control bypass confuse slow unstage deploy
     install inflate subtract spawn sync own spin cost equal yield click quit restart reopen paste
-    isolate rerun investigate dig explain suggest review"""
+    isolate rerun investigate dig explain suggest review begin"""
 
 STOP = """a about above after again all already also am an and any are aren't as at back be because
     been before being below between both but by can can't could did didn't do does doesn't doing
