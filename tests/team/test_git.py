@@ -157,12 +157,12 @@ def test_the_later_session_wins_whichever_is_synced_first(cxp):
         transcript(cxp.folder, turns, start=START + timedelta(days))
         cxp.run("sync")
 
-    decided("We decided to drop Redis for the session cache and use Postgres instead.", 60)
+    decided("We decided to drop Redis for the session cache because it lost logins.", 60)
     decided("We decided to use Redis for the session cache because it is fast.", 0)
     transcript(cxp.folder, TIMEOUT)
     cxp.run("sync")
     first = cxp.search("Redis session cache")[0]
-    assert "Postgres" in first["content"] and first["created"].startswith("2026-05")
+    assert "drop Redis" in first["content"] and first["created"].startswith("2026-05")
     assert first["source"] in cxp.run("search", "Redis session cache").out
     [march] = cxp.memories("--status", "superseded")
     assert "because it is fast" in march["content"]
