@@ -23,6 +23,11 @@ pins: .venv/ready
 	$(BIN)/uv pip compile -q --universal --upgrade --extra dev --python-version 3.11 \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
+# Beside other tools, which it installs in a temporary folder. See docs/figures.md.
+bench: .venv/ready
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
 .venv/ready: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev]"

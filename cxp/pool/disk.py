@@ -96,7 +96,10 @@ def move(source: Path, target: Path) -> None:
 def checksum(path: Path) -> bytes | None:
     try:
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()[:16]
+            digest = hashlib.sha256()
+            while block := file.read(1 << 16):
+                digest.update(block)
+            return digest.digest()[:16]
     except OSError:
         return None
 

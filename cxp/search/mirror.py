@@ -143,8 +143,8 @@ class Mirror(ABC):
         key = (pool, name[: name.rfind("/") + 1], name)
         query = "SELECT file, checksum FROM files WHERE pool = ? AND folder = ? AND name = ?"
         file, before = self.db.execute(query, key).fetchone() or (None, None)
-        checksum = disk.checksum(root / name)
-        if checksum is not None and checksum == before and stamp:
+        checksum = disk.checksum(root / name) if stamp else None
+        if checksum is not None and checksum == before:
             self.db.execute("UPDATE files SET stamp = ? WHERE file = ?", (stamp, file))
             return
         if file is not None:
