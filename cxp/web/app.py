@@ -52,9 +52,8 @@ def build(folder: Path, secrets: Secrets) -> Starlette:
     ]
     files = StaticFiles(directory=Path(__file__).with_name("static"))
     return Starlette(
-        routes=[Mount(STATIC, files), Mount(secrets.base, routes=routes)],
+        routes=[Mount(STATIC, files), Mount(secrets.base, routes=routes, max_body_size=MAX_BODY)],
         middleware=[Middleware(BaseHTTPMiddleware, dispatch=partial(guard, secrets))],
-        max_body_size=MAX_BODY,
     )
 
 

@@ -16,7 +16,7 @@ Env = dict[str, Any]
 _WORD = re.compile(r"([\w\u0300-\u036f]+)")
 _PART = re.compile(r"([A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[\u3040-\ud7af])")
 _LETTERS = re.compile(r"[^\W\d_]+")
-_BLOCK_MARKS = re.compile(r"^[ \t]*(?:```.*|#{1,6} |[-*>] )", re.MULTILINE)
+_BLOCK_MARKS = re.compile(r"^[ \t]*(?:```\w*$|#{1,6} |[-*>] )", re.MULTILINE)
 
 # Starts from no syntax at all, so HTML, links, images and entities stay the text that they are.
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(

@@ -52,7 +52,7 @@ def memory(visit: Visit) -> Response:
     return visit.show(
         "memory.html",
         memory=shown,
-        wanted=terms(visit.query.get("q", "")),
+        wanted=visit.query.get("mark", "").split(),
         turns=[(n, turn, excerpt(turn.text, said, _TURN_EXCERPT)) for n, turn in turns[:MAX_TURNS]],
         turns_left=len(turns[MAX_TURNS:]),
         unreadable=unreadable,

@@ -1,6 +1,7 @@
 """The templates, and the filters that they use. Everything is escaped unless `markup` made it."""
 
 import hashlib
+import re
 from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
@@ -13,6 +14,7 @@ from cxp.search.excerpt import excerpt
 from cxp.web import markup
 
 _PREVIEW = 240
+_SENTENCE_END = re.compile(r"[.:]\s+|。")
 # Related types share a colour. Any other type is grey.
 _TONES = {
     "red": ("bug", "risk", "sensitive_module"),
@@ -36,8 +38,9 @@ def version(memory: Memory) -> str:
 
 def _preview(memory: Memory, wanted: Collection[str] = ()) -> str:
     """The part of its text to show under its title, which often is its first sentence."""
-    rest = memory.content.removeprefix(f"{memory.title}.").strip()
-    return "" if rest == memory.title else excerpt(rest, wanted, _PREVIEW)
+    first, *rest = _SENTENCE_END.split(memory.content, 1)
+    repeats = first.replace("`", "").rstrip(".") == memory.title.replace("`", "")
+    return excerpt("".join(rest) if repeats else memory.content, wanted, _PREVIEW)
 
 
 def _tone(kind: str) -> str:
