@@ -11,6 +11,7 @@ from cxp.pool import disk
 from cxp.pool.page import Page, derived_id, page_name
 from cxp.pool.render import render
 from cxp.search.mirror import Mirror
+from tests.support import transcript
 
 OLD = "The request timeout for the payments API is 30 seconds."
 NEW = OLD.replace("30", "60")
@@ -138,6 +139,10 @@ def closes(cxp, earlier, later, kind="decision", gap=timedelta(days=60)):
         ("Use Redis for sessions.", "If Redis was dropped, logins would fail.", False),
         ("Use Redis for sessions.", "Redis was removed by mistake.", False),
         ("Use Redis for sessions.", "We should drop Redis.", False),
+        ("Use Redis for sessions.", "The limiter was slow to start. We dropped Redis.", False),
+        ("Use Redis for sessions.", "For rate limiting, we dropped Redis.", False),
+        ("Use Redis for sessions.", "We dropped Redis. That was reverted a day later.", False),
+        ("Use Redis for sessions.", "Options are open. Shall we drop Redis?", False),
         ("Do not use Redis.", "Redis was dropped.", False),
         ("Use Postgres instead of Redis.", "Redis was dropped.", False),
         ("Use Redis and Postgres.", "Redis was dropped.", False),
@@ -145,6 +150,30 @@ def closes(cxp, earlier, later, kind="decision", gap=timedelta(days=60)):
 )
 def test_only_a_plain_reversal_of_the_same_thing_counts(cxp, earlier, later, expected):
     assert closes(cxp, earlier, later) == expected
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "We decided to drop Redis for the session cache and use Postgres instead, because it lost"
+        " logins.",
+        "We no longer use Redis for the session cache, because it lost logins on every restart.",
+        "Redis was dropped; sessions now live in Postgres, because a restart lost every login.",
+        "After the outage, we replaced Redis with Postgres for the session cache because it lost"
+        " logins.",
+        "The session cache lost logins on every restart. We decided to drop Redis and keep"
+        " sessions in Postgres instead.",
+        "Redis kept losing logins on restart, so we dropped Redis in favour of Postgres.",
+    ],
+)
+def test_a_sync_finds_a_reversal_as_people_word_it(cxp, said):
+    chosen = "I compared the options. We decided to use Redis for the session cache as it is fast."
+    for text, start in ((said, MAY), (chosen, MARCH)):
+        turns = [("user", "Where should we keep the session cache?"), ("assistant", text)]
+        transcript(cxp.folder, turns, start=start)
+        cxp.run("sync")
+    [closed] = cxp.memories("--status", "superseded")
+    assert "use Redis" in closed["content"]
 
 
 def test_a_bug_and_a_later_adoption_stay(cxp):
