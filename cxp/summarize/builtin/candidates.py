@@ -66,7 +66,7 @@ def _offers_a_choice(message: str) -> bool:
 def _said(turn: Turn, at: int, exchange: Exchange) -> list[tuple[Voice, Passage]]:
     if turn.role == "assistant":
         voice: Voice = "answer" if at == exchange.answer else "aside"
-        if voice == "aside" and language.width(turn.text) < _SHORT_ASIDE:
+        if voice == "aside" and _is_running_commentary(turn.text, at > exchange.first_edit):
             return []
         found = passages(turn.text)
         if found and (voice == "answer" or at == exchange.first + 1):
@@ -80,6 +80,13 @@ def _said(turn: Turn, at: int, exchange: Exchange) -> list[tuple[Voice, Passage]
     if turn.kind == "plan" or len(turn.text) > _TYPED:
         return [("brief", passage) for passage in passages(turn.text, pasted=True)]
     return list(remarks(turn.text))
+
+
+def _is_running_commentary(aside: str, editing: bool) -> bool:
+    """Most of an agent's messages are, and telling so early saves reading them closely."""
+    if language.width(aside) < _SHORT_ASIDE:
+        return True
+    return editing and not language.cues(aside) & {Cue.DIAGNOSIS, Cue.REASON, Cue.TRAP}
 
 
 def _with_question(answer: Passage, exchange: Exchange) -> Passage:

@@ -142,6 +142,8 @@ def _runs(parts: list[str], joints: list[str], limit: int) -> Iterator[tuple[flo
             return
         cost = _unfinished(part, joint, following) + 3.0 * run.endswith(_LEADING_ON)
         yield cost + 0.04 * max(_size(run) - LONGEST, 0), run.strip()
+        if frame and joint == ", so ":
+            return  # the cause has been named; the rest is its effect
         run += joint
 
 
