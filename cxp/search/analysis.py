@@ -20,7 +20,7 @@ _CJK_RUN = re.compile(f"[{_CJK}]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _WORD = re.compile(r"[A-Za-z0-9_]+")
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_SHA = re.compile(r"[0-9a-f]{8,64}")
+_SHA = re.compile(r"(?=[a-f]*\d)[0-9a-f]{7,64}")
 _SHORT_SHA = 7
 _NEGATED = re.compile(r"n['’]t\b")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -59,6 +59,11 @@ def terms(text: str) -> list[str]:
     return list(dict.fromkeys(analyzer().analyze(expand(text))))
 
 
+def is_pair(term: str) -> bool:
+    """Whether it is two characters of a script without spaces, which may or may not be a word."""
+    return len(term) == 2 and bool(_CJK_RUN.fullmatch(term))
+
+
 def is_latin(text: str) -> bool:
     """Whether most of its letters are."""
     letters = _LETTER.findall(text[:200])
@@ -72,7 +77,7 @@ def _pairs(run: re.Match[str]) -> str:
 
 def _other_forms(word: str) -> str:
     if _SHA.fullmatch(word):
-        return "" if word.isdigit() else word[:_SHORT_SHA]
+        return "" if word.isdigit() or len(word) == _SHORT_SHA else word[:_SHORT_SHA]
     pieces = [piece for piece in word.split("_") if piece]
     forms = ["".join(pieces)] if len(pieces) > 1 else []
     for piece in pieces:

@@ -1,6 +1,7 @@
 """Error messages, apart from what differs each time they happen: frames, folders, lines and ids."""
 
 import re
+from functools import lru_cache
 
 _WORDS = r"(?:error|exception|fatal|panic|traceback|failed)"
 _PASTED = re.compile(
@@ -12,15 +13,15 @@ _COMPLAINT = re.compile(
     re.IGNORECASE,
 )
 _FRAME = re.compile(r"\s+(?:at \S|File \")|\s*\S+:\d+ \+0x|Traceback \(|goroutine \d|[\s^~]*$")
-_FOLDERS = re.compile(r"(?<![\w.@~:/\\-])(?:[A-Za-z]:|[\w.@~-]*)(?:[/\\][\w.@-]+)*[/\\](?=[\w.])")
-_ABSOLUTE = re.compile(r"(?<![\w.@~:/\\-])(?:[A-Za-z]:|~)?(?:[/\\][\w.@-]+)+[/\\]")
+_FOLDERS = re.compile(r"(?<![\w.@~:/\\-])(?:[A-Za-z]:|~)?(?:[/\\][\w.@-]+)+[/\\]")
 _IDS = re.compile(
     r"\b\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+Z?|\b(?:0x)?(?=[a-f-]{0,40}\d)[0-9a-f-]{7,}\b"
     r"|:\d+\b|\bline \d+"
 )
-_PLACE = re.compile(r"(?<![\w.-])[\w.-]+\.\w+(?::\d+|\(\d+,\d+\))")
+_PLACE = re.compile(r"(?<![\w./\\-])[\w./\\-]+(?:\.\w+|file)(?::\d+|\(\d+,\d+\))")
 _COLOUR = re.compile(r"\x1b?\[[\d;]+m")
-_WORD = re.compile(r"[^\W\d]\w*|\b[45]\d\d\b")  # of the numbers, only an HTTP status says much
+# A name such as react-dom is one word. Of the numbers, only an HTTP status says much.
+_WORD = re.compile(r"\b[^\W\d]\w*(?:[./-]\w+)*|\b[45]\d\d\b")
 _LINE_LIMIT = 500
 # What a thousand unrelated failures all say.
 _COMMON = """
@@ -28,7 +29,9 @@ a an and at be by can cannot code command could denied directory err error errno
 exit exited failed failure fail fatal file for found from in is line make no non not npm occurred
 of on open or panic permission process returned run script status such t test tests the to unable
 was with zero enoent elifecycle build assertionerror assert false true typeerror valueerror e
+expected equal received got but actual warning
 """
+_COMMON_WORDS = frozenset(_COMMON.split())
 _LEAST_WORDS, _LEAST_TELLING = 3, 2
 
 
@@ -41,18 +44,23 @@ def gist(output: str) -> str:
     """The lines that complain, or else all but the frames, without their particulars."""
     lines = _lines(output)
     said = [line for line in lines if _COMPLAINT.search(line)] if len(lines) > 2 else lines
-    return _IDS.sub("", _ABSOLUTE.sub("", "\n".join(dict.fromkeys(said or lines))))
+    return _IDS.sub("", _FOLDERS.sub("", "\n".join(dict.fromkeys(said or lines))))
 
 
 def same_failure(output: str, error: str, explanation: str) -> bool:
-    """Whether `output` has a telling line of `error`, or `explanation` quotes one of its own."""
-    seen = [(line, _wording(line)) for line in _lines(output)]
-    known = [wording for wording in map(_wording, _lines(error)) if _is_telling(wording)]
+    """Whether `output` has the last telling line of `error`, or `explanation` quotes one of its own."""
+    seen = _worded(output)
+    known = [wording for _, wording in _worded(error) if _is_telling(wording)]
     if known:
-        return all(any(wording in own for _, own in seen) for wording in known[-1:])
-    quoted = [_wording(line) for line in _lines(explanation)]
+        return any(known[-1] in own for _, own in seen)
+    quoted = "\n".join(wording for _, wording in _worded(explanation))
     complaints = (own for line, own in seen if _COMPLAINT.search(line) and _is_telling(own))
-    return any(own in line for own in complaints for line in quoted)
+    return any(own in quoted for own in complaints)
+
+
+@lru_cache(maxsize=256)
+def _worded(text: str) -> list[tuple[str, str]]:
+    return [(line, _wording(line)) for line in _lines(text)]
 
 
 def _lines(output: str) -> list[str]:
@@ -67,4 +75,4 @@ def _wording(line: str) -> str:
 
 def _is_telling(wording: str) -> bool:
     words = wording.split()
-    return len(words) >= _LEAST_WORDS and len({*words} - {*_COMMON.split()}) >= _LEAST_TELLING
+    return len(words) >= _LEAST_WORDS and len({*words} - _COMMON_WORDS) >= _LEAST_TELLING

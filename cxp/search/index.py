@@ -23,7 +23,7 @@ T = TypeVar("T")
 Mode = Literal["hybrid", "keyword", "semantic"]
 Pools = Sequence[Pool]
 
-VERSION = 2  # raise it when the tables or the analysis change
+VERSION = 4  # raise it when the tables or the analysis change
 _EMBEDDED_ON_THE_SPOT = 16
 _ORDERS = {"newest": "begins DESC, row", "important": "importance DESC, begins DESC, row"}
 
@@ -86,7 +86,7 @@ class Index:
     def find(self, pools: Pools, prefix: str) -> list[Memory]:
         """Every copy of the memories whose id starts so, superseded or not."""
         starts = Where("id >= ? AND id < ?", (prefix, f"{prefix}~"))
-        return self._select(pools, Filter(superseded=True), starts)
+        return self._select(pools, Filter(superseded=True, every_copy=True), starts)
 
     def in_pages(self, pools: Pools, ids: Sequence[str], wanted: Filter) -> list[Memory]:
         files = f"SELECT file FROM pages WHERE id IN ({','.join('?' * len(ids))})"

@@ -7,15 +7,17 @@ from functools import cache
 from msgspec import Struct
 
 from cxp.search import errors, periods
-from cxp.search.analysis import terms
+from cxp.search.analysis import is_pair, terms
 
 MAX_CHARS = 50_000
 _MAX_TERMS = 96
 # Words that frame a question. They are indexed, and searched for when there is nothing else.
 _FILLER = """
 actually already anybody anyone anything cant didnt doesnt dont else even ever get got happen isnt
-just know let many much need please really remember somebody someone something still tell thing
-though use want wasnt way wont
+just know let many much need now off out over please really remember somebody someone something
+still tell thing though up use want wasnt way without wont
+alors combien pourquoi quand quel quelle quoi
+的 了 是 吗 嗎 呢 什 么 麼 怎 为 為 の は を に が で か
 """
 _VAGUE = "change decide discuss done fix go learn learnt new talk work"  # "what changed today?"
 _NAME = re.compile(r"\b[a-z]*[A-Z]\w+")
@@ -40,7 +42,7 @@ def understand(text: str, now: datetime) -> Query:
     is_error = errors.is_pasted(text)
     period, when = (None, "") if is_error else periods.named(text, now)
     topic = errors.gist(text) if is_error else text.replace(when, "", 1)
-    key_terms = _without(_FILLER, terms(topic))
+    key_terms = [term for term in _without(_FILLER, terms(topic)) if not is_pair(term)]
     if period and not _without(_VAGUE, key_terms):
         return Query(text, [], False, period, text, [], [], when)
     key_terms = (key_terms or terms(topic) or terms(text))[:_MAX_TERMS]

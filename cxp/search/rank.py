@@ -7,6 +7,7 @@ memories count, and age counts more. The default leaves those out, as they lower
 """
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
@@ -34,6 +35,7 @@ PARTS_BONUS = 0.1  # for each matching part after the first
 LINK_LIFT = 0.1
 LEADERS = 3  # the hits that lift what is linked to them
 RESTATED = 0.85  # the share of terms that two sessions' insights must have in common
+_NEGATION = re.compile(r"\b(?:not|no|never)\b")
 
 Signals = Iterator[tuple[str, float]]
 
@@ -72,9 +74,10 @@ def rank(found: Gathered, setting: Setting) -> list[Hit]:
         return []
     best = max(c.keywords for c in found.candidates)
     closest = max(c.cosine or 0 for c in found.candidates)
+    exact = any(c.matched == len(found.query.key_terms) for c in found.candidates)
     hits = []
     for c in found.candidates:
-        if related(c, found.query, closest):
+        if related(c, found.query, closest, exact):
             base = dict(relevance(c, best, closest))
             factors = dict(lifts(found.query, c, setting))
             raw = {"bm25": c.keywords} | ({} if c.cosine is None else {"cosine": c.cosine})
@@ -100,16 +103,16 @@ def on_topic(found: Gathered) -> bool:
     if not is_latin(query.text):
         cosine -= 0.25  # to an English model, all texts in another script look alike
     evidence = cosine + 0.5 * _familiarity(query, found.known)
-    return cosine >= 0.5 or evidence >= 0.3 + 0.12 * _digits(found.searched)
+    return cosine >= 0.5 or evidence >= 0.2 + 0.15 * _digits(found.searched)
 
 
 def worded_alike(query: Query, known: frozenset[str], matched: int, searched: int) -> bool:
     """The same test by keywords alone. `matched` is the most key terms that one result has."""
-    return _familiarity(query, known) + 0.1 * min(matched, 4) >= 0.3 + 0.15 * _digits(searched)
+    return _familiarity(query, known) + 0.1 * min(matched, 4) >= 0.2 + 0.18 * _digits(searched)
 
 
 def _familiarity(query: Query, known: frozenset[str]) -> float:
-    foreign = len(set(query.names) - known) / max(len(query.names), 1)
+    foreign = bool(query.names) and known.isdisjoint(query.names)
     return len(known) / max(len(query.key_terms), 1) - 0.2 * foreign
 
 
@@ -117,11 +120,15 @@ def _digits(count: int) -> float:
     return min(math.log10(max(count, 1)), 3.5)
 
 
-def related(c: Candidate, query: Query, closest: float) -> bool:
-    """A lower bar, for the results that follow a good one."""
+def related(c: Candidate, query: Query, closest: float, exact: bool) -> bool:
+    """A lower bar, for the results that follow a good one.
+
+    When some memory has every key term (`exact`), a match in its session alone is not enough.
+    """
+    by_words = bool(c.matched or (c.keywords and not exact))
     if c.cosine is None:
-        return c.keywords > 0
-    if c.keywords:
+        return by_words
+    if by_words:
         return c.matched >= 2 or _has_most(c.matched, query) or c.cosine >= 0.15
     return c.cosine >= max(0.2, 0.6 * closest)
 
@@ -222,7 +229,7 @@ def distinct(hits: Sequence[Hit], limit: int) -> list[Hit]:
             continue
         ids.add((memory.id, memory.content))
         if memory.session:
-            own = set(terms(memory.content))
+            own = {*terms(memory.content), *_NEGATION.findall(memory.content.lower())}
             if any(s != memory.session and _same(own, other) for s, other in said):
                 continue
             said.append((memory.session, own))
@@ -231,6 +238,8 @@ def distinct(hits: Sequence[Hit], limit: int) -> list[Hit]:
 
 
 def _same(a: set[str], b: set[str]) -> bool:
-    """Never the same when each has a number that the other lacks."""
+    """Never the same when only one denies, or each has a number that the other lacks."""
+    if _NEGATION.search(" ".join(a ^ b)):
+        return False
     numbers_differ = all(any(map(str.isdigit, "".join(only))) for only in (a - b, b - a))
     return len(a & b) > RESTATED * len(a | b) and not numbers_differ

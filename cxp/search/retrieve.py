@@ -8,7 +8,6 @@ from cxp.search.query import Query
 from cxp.search.rank import FIELD_WEIGHTS, Candidate, Gathered
 from cxp.search.spelling import respelt
 from cxp.search.table import MemoryTable, Pool
-from cxp.search.text import TextIndex
 
 if TYPE_CHECKING:
     from cxp.search.vectors import Similarity

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cxp.model import Memory, Problem
-from cxp.pool.page import BrokenPage, Page, begins, closes
+from cxp.pool.page import BrokenPage, Page, begins, closes, repeats
 from cxp.pool.parse import is_page, parse, read_text
 from cxp.redact import printable, redact
 from cxp.search.mirror import Mirror, Where, numbers
@@ -44,6 +44,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     as_of: datetime | None = None  # what held then, in the words it had then
     superseded: bool = False  # include what has been superseded
     only_superseded: bool = False
+    every_copy: bool = False  # also a team's copy of a memory, and copies in older words
 
 
 class PageInfo(Struct, frozen=True):
@@ -54,8 +55,9 @@ class PageInfo(Struct, frozen=True):
 
 def meaning_of(memory: Memory) -> str:
     """The text that is embedded."""
-    repeated = memory.title.rstrip(".…").lower() in memory.content.lower()
-    return memory.content if repeated else f"{memory.title}\n{memory.content}"
+    if repeats(memory.title, memory.content):
+        return memory.content
+    return f"{memory.title}\n{memory.content}"
 
 
 def digest_of(memory: Memory) -> bytes:
@@ -137,7 +139,9 @@ class MemoryTable(Mirror):
         for number, pool, record, context in self.db.execute(query, (row,)):
             m = _decode(record)
             text = "\n".join([meaning_of(m), m.error or "", *m.files, *m.tags])
-            fields = {"text": text, "title": m.title, "context": context, "error": m.error or ""}
+            # A memory that stands alone is its own context, or insights would outrank it.
+            around = context or f"{m.title}\n{m.content}"[:_CONTEXT_LIMIT]
+            fields = {"text": text, "title": m.title, "context": around, "error": m.error or ""}
             yield number, pool, fields
 
     def where(self, pools: Sequence[Pool], wanted: Filter) -> Where:
@@ -161,6 +165,9 @@ class MemoryTable(Mirror):
                 clauses.append(f"EXISTS ({closed})")
             elif not wanted.superseded:
                 clauses.append(f"NOT EXISTS ({closed})")
+        teams = [self.pool(pool.path) for pool in pools if pool.name.startswith("team:")]
+        if teams and not wanted.every_copy:
+            clauses.append(_leading_copy(seen, numbers(teams)))
         if wanted.types:
             clauses.append(f"type IN ({','.join('?' * len(wanted.types))})")
             values += wanted.types
@@ -239,6 +246,15 @@ def _holds(pools: str) -> str:
     return f"+l.pool IN {pools} AND (l.since IS NOT NULL OR {' OR '.join(known)})"
 
 
+def _leading_copy(pools: str, teams: str) -> str:
+    """Of a memory's copies the last edited is served, and of equals the one outside a team."""
+    edited = "SELECT max(coalesce(w.worded, 0)) FROM items w WHERE w.id = items.id AND +w.pool"
+    return f"""NOT EXISTS (
+        SELECT * FROM items o WHERE o.id = items.id AND +o.pool IN {pools} AND o.pool != items.pool
+        AND (coalesce(o.worded, 0), o.pool NOT IN {teams})
+            > (({edited} = items.pool), items.pool NOT IN {teams}))"""
+
+
 def _wordings(memory: Memory) -> Iterator[tuple[Memory, datetime | None]]:
     for old in memory.earlier:
         words = {key: getattr(old, key) for key in ("type", "title", "content", "importance")}
@@ -248,8 +264,8 @@ def _wordings(memory: Memory) -> Iterator[tuple[Memory, datetime | None]]:
 
 def _about(page: Page) -> str:
     """What surrounds each memory of a page, as a weaker field to match."""
-    if len(page.memories) < 2 and not page.intro:
-        return page.title
+    if len(page.memories) < 2 and not (page.intro or page.title):
+        return ""
     others = (m.title if page.document else meaning_of(m) for m in page.memories)
     return "\n".join([page.title, page.intro, *others])[:_CONTEXT_LIMIT]
 
