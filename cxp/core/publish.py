@@ -24,6 +24,7 @@ What this project's coding agents and people have learnt, kept by `cxp`. Commit 
 
 Edit or delete any file by hand, or add a plain markdown note. `cxp search` reads them all.
 """
+_CONTENTS = ("README.md", "sessions", "memories", "documents", "forgotten")
 
 
 def may_publish(ws: Workspace) -> bool:
@@ -48,18 +49,14 @@ def publish_text(project: Project, name: str, text: str) -> None:
 
 def _add(project: Project, name: str, data: bytes) -> None:
     """Never replaces a file."""
-    files = {"README.md": README.encode(), name: data}
-    if project.record.provisional and not git.head(project.root):
-        files = {ID_FILE: f"{project.id}\n".encode(), **files}
-    if not _is_gone(project):
-        files = {name: data}
+    files = {name: data}
+    if not any((project.pool / each).exists() for each in _CONTENTS):
+        files = {"README.md": README.encode(), **files}
+        if project.record.provisional and not git.head(project.root):
+            files = {ID_FILE: f"{project.id}\n".encode(), **files}
     for each, content in files.items():
         if not (path := disk.inside(project.pool, each)).exists():
             disk.write(path, content)
-
-
-def _is_gone(project: Project) -> bool:
-    return not any(is_page(name) for name, _ in disk.walk(project.pool))
 
 
 def waiting(project: Project) -> dict[str, Page]:
