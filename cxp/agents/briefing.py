@@ -1,14 +1,12 @@
-"""What hooks tell a model unasked. It is short, and all of it is marked as recalled data."""
+"""What a model is told when a session starts. It is short, and all of it is marked as recalled data."""
 
 from collections.abc import Iterator, Sequence
 
-from cxp.core import browse, handoff, present, recall
-from cxp.core.search import search
+from cxp.core import browse, handoff, recall
 from cxp.core.workspace import Workspace
-from cxp.model import RECALL_MARK, Memory
-from cxp.search.rank import Hit, distinct, is_sure
+from cxp.model import Memory
+from cxp.search.rank import Hit, distinct
 from cxp.search.table import Filter
-from cxp.summarize.errors import error_lines
 
 HOW_TO_SEARCH = (
     "More is remembered. The cxp tool search_context, or `cxp search WORDS` in a shell, finds"
@@ -19,8 +17,6 @@ _BUDGET = 2600  # characters for memories
 _RISKS = ("risk", "gotcha", "sensitive_module")
 _NEWS = ("bug", "fix", "decision")
 _CONVENTIONS, _EACH = 5, 3
-_OUTPUT_READ = 20_000
-_FIXES = 2
 
 
 def drafts(ws: Workspace, session: str = "", resumed: bool = False) -> Iterator[str]:
@@ -32,7 +28,9 @@ def drafts(ws: Workspace, session: str = "", resumed: bool = False) -> Iterator[
     ending = [*([handoff.outline(last, short=True)] if last else []), HOW_TO_SEARCH]
 
     def text(memories: Sequence[Memory]) -> str:
-        head = recall.brief(ws, memories, _BUDGET).text if memories else present.HEADER
+        brief = recall.brief(ws, memories, _BUDGET)
+        # Its last line would tell the model to raise a budget that it cannot reach.
+        head = brief.text.rpartition("\n\n")[0] if brief.left_out else brief.text
         return "\n\n".join([head, *ending])
 
     yield text([])
@@ -54,13 +52,3 @@ def _chosen(ws: Workspace) -> list[Memory]:
     places = range(_CONVENTIONS)
     hits = [Hit(group[n], 0, {}) for n in places for group in groups if n < len(group)]
     return [hit.memory for hit in distinct(hits, len(hits))]
-
-
-def earlier_fix(ws: Workspace, output: str) -> str:
-    """What the pool says about a command's failure; nothing unless the match is sure."""
-    if RECALL_MARK in output or not (lines := error_lines(output[-_OUTPUT_READ:])):
-        return ""
-    results = search(ws, lines, mode="keyword")
-    sure = [hit.memory for hit in results.hits if is_sure(hit, results.query)][:_FIXES]
-    entries = [present.entry(memory, ws.root, 600, results.query.terms) for memory in sure]
-    return "\n".join([present.HEADER, "This error has been met before:", *entries]) if sure else ""

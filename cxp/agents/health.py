@@ -19,6 +19,8 @@ _STUCK = 600  # seconds after which a capture that a hook asked for should be ov
 
 def registrations(ws: Workspace, health: Health) -> Iterator[Finding]:
     for name, client in CLIENTS.items():
+        if client.present and all(each["agent"] != name for each in health.agents):
+            health.agents.append({"agent": name, "transcripts": 0, "locations": []})
         before = len(health.registrations)
         for project in (None, ws.here.root) if ws.here else (None,):
             yield from _scope(name, project, health)
@@ -27,10 +29,8 @@ def registrations(ws: Workspace, health: Health) -> Iterator[Finding]:
             yield Finding("warning", "install", f"cxp is not registered with {client.label}", fix)
         elif own and not any(each["server"] for each in own):
             yield Finding("warning", "install", f"{client.label} has hooks, but no server", fix)
-        elif own and not any(each["hooks"] for each in own):
-            if client.hooks:
-                message = f"{client.label} has no hooks, so its sessions start without a briefing"
-                yield Finding("warning", "install", message, fix)
+        elif own and client.hooks and not any(each["hooks"] for each in own):
+            yield Finding("warning", "install", f"{client.label} has the server, but no hooks", fix)
         elif own and name == "codex" and not _has_trusted_hooks(client.folder()):
             message = "Codex has not been told to trust any hook, so it skips cxp's"
             yield Finding("warning", "install", message, "open Codex and type /hooks")

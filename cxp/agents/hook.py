@@ -4,13 +4,14 @@ An agent waits for its hooks, and takes a failure for a veto. So the work is don
 is abandoned at the deadline, modules are loaded only when needed, and the exit code is always 0.
 """
 
+import gc
 import json
 import os
 import re
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -20,10 +21,12 @@ if TYPE_CHECKING:
     from cxp.core.workspace import Workspace
 
 Json = dict[str, Any]
+Later = Callable[[Callable[[], None]], None]  # takes a step to run after the reply, however late
 
 DEADLINE = 0.8  # seconds; Codex allows a session's end one
 MAX_BYTES = 20_000_000
 _CAPTURE_WAIT = 0.55
+_OUTPUT_READ = 20_000  # characters, from the end of a command's output
 # Events by their names in lower case, for every agent.
 _STARTS = ("sessionstart",)
 _ENDS = ("sessionend",)
@@ -39,7 +42,9 @@ _COMMANDS = ("posttoolusefailure", "posttooluse", "aftertool")
 
 def main(arguments: Sequence[str]) -> NoReturn:
     replies: list[Json] = []
+    afterwards: list[Callable[[], None]] = []
     began = time.monotonic()
+    gc.disable()  # this process is over before collecting would pay
 
     def work() -> None:
         try:
@@ -47,7 +52,8 @@ def main(arguments: Sequence[str]) -> NoReturn:
                 if flag == "--env" and "=" in pair:
                     name, value = pair.split("=", 1)
                     os.environ[name] = value
-            for reply in respond(json.loads(sys.stdin.buffer.read(MAX_BYTES)), began):
+            event = json.loads(sys.stdin.buffer.read(MAX_BYTES))
+            for reply in respond(event, began, afterwards.append):
                 replies.append(reply)
         except Exception as error:  # doctor finds what is broken; the agent must go on
             from cxp.core.alarm import reason
@@ -61,42 +67,46 @@ def main(arguments: Sequence[str]) -> NoReturn:
         thread.join(DEADLINE)
         if replies and replies[-1]:
             print(json.dumps(replies[-1]), flush=True)
+        for step in afterwards:
+            step()
     finally:
         os._exit(0)
 
 
-def respond(event: Json, began: float) -> Iterator[Json]:
+def respond(event: Json, began: float, later: Later) -> Iterator[Json]:
     """Each reply is better than the one before; the last that comes in time is sent."""
     if not isinstance(event, dict):
         return
     name = _text(event, "hook_event_name") or _text(event, "agent_action_name")
     kind = name.lower()
-    output = _failed_output(event) if kind in _COMMANDS else ""
+    output = _failed_output(event)[-_OUTPUT_READ:] if kind in _COMMANDS else ""
     if not (output or kind in (*_STARTS, *_ENDS, *_PAUSES)) or not (ws := _workspace(event)):
         return
     if output:
-        from cxp.agents.briefing import earlier_fix
+        from cxp.agents.fixes import earlier_fix
 
         if text := earlier_fix(ws, output):
             yield _reply(name, text)
     elif kind in _STARTS:
-        yield from _start(ws, name, event, began)
+        yield from _start(ws, name, event, began, later)
     else:
         from cxp.agents import capture
 
         capture.request(ws, _session(event), kind in _ENDS, _text(event, "transcript_path"))
 
 
-def _start(ws: "Workspace", name: str, event: Json, began: float) -> Iterator[Json]:
+def _start(ws: "Workspace", name: str, event: Json, began: float, later: Later) -> Iterator[Json]:
     from cxp.agents import briefing, capture
     from cxp.core import alarm
 
     session = _session(event)
-    earlier = capture.waiting(ws.project, besides=session)
-    capture.request(ws)  # for agents without hooks, and for an index that is cold
     # Someone who closes one agent and opens the next must not outrun the capture.
-    while any(path.exists() for path in earlier) and time.monotonic() < began + _CAPTURE_WAIT:
-        time.sleep(0.01)
+    if earlier := capture.waiting(ws.project, besides=session):
+        capture.request(ws)  # in case it was killed
+        while any(map(Path.exists, earlier)) and time.monotonic() < began + _CAPTURE_WAIT:
+            time.sleep(0.01)
+    else:
+        later(lambda: capture.request(ws))  # for agents without hooks, and for a cold index
     warning = {}
     if failure := alarm.standing(ws.project):
         warning = {"systemMessage": f"cxp: a capture failed: {failure.reason}. Run `cxp doctor`."}
@@ -146,7 +156,8 @@ def _failed_output(event: Json) -> str:
     from cxp.summarize.errors import named_error
 
     shown = _text(event, "tool_response")  # Codex gives no exit code
-    return shown if named_error(shown[-20_000:]) else ""
+    end = shown[-_OUTPUT_READ:]
+    return shown if "Traceback (most recent call last)" in end or named_error(end) else ""
 
 
 def _session(event: Json) -> str:

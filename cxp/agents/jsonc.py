@@ -52,7 +52,7 @@ def put(text: str, place: Place, value: object) -> str:
         text += _newline(text) * bool(text.strip("\ufeff \r\n")) + "{}" + _newline(text)
     trail = _trail(text, place)
     depth = len(trail) - 1
-    if trail[-1].key != "" and (depth == len(place) or text.startswith("null", trail[-1].value)):
+    if depth and (depth == len(place) or text.startswith("null", trail[-1].value)):
         old = trail[-1]
         new = _render(text, _nested(place[depth:], value), _indent_at(text, old.start))
         return text[: old.value] + new + text[old.end :]

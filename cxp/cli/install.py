@@ -50,7 +50,8 @@ def install(
             note(text, "warning")
         if scope == "project":
             note("These files name paths of this machine, so keep them out of commits.", "warning")
-        note("Restart agents that are running. `cxp doctor` checks that sessions are captured.")
+        note("Restart agents that are running. `cxp sync --all` reads your earlier sessions now,")
+        note("and `cxp doctor` checks that new ones are captured.")
     _exit(changes)
 
 

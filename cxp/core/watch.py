@@ -6,13 +6,15 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from stat import S_ISDIR
 
 from msgspec import Struct
 from watchdog import events
 from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
 
 from cxp import sources
 from cxp.core import background
@@ -45,6 +47,9 @@ class Pace(Struct, frozen=True):
     rescan: float = 300  # between passes in any case; also publishes what has gone quiet
 
 
+_USUAL = Pace()
+
+
 class _Hints(events.FileSystemEventHandler):
     """Watches some folders, and remembers that something happened in them."""
 
@@ -53,7 +58,7 @@ class _Hints(events.FileSystemEventHandler):
         self.dirty = True
         self.blind: set[Path] = set()  # what could not be watched
         self._stamps: dict[Path, tuple[int, ...]] = {}
-        self._watches: dict[Path, ExitStack] = {}
+        self._observers: dict[Path, BaseObserver] = {}
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         path = os.fsdecode(event.dest_path or event.src_path)
@@ -62,13 +67,17 @@ class _Hints(events.FileSystemEventHandler):
             self.wake.set()
 
     def follow(self, places: Collection[Path]) -> None:
-        """Watch those that exist by now. Single files are told by their stamps alone."""
+        """Watch the folders that exist by now. Single files are told by their stamps alone."""
         stamps = {place: stamp for place in places if (stamp := _stamp(place))}
         for place in {*stamps, *self._stamps}:
-            if stamps.get(place) != self._stamps.get(place):
+            observer = self._observers.get(place)
+            # A folder that was deleted and made anew can have its old inode.
+            deaf = observer and not all(emitter.is_alive() for emitter in observer.emitters)
+            if deaf or stamps.get(place) != self._stamps.get(place):
                 self.dirty = True
-                self._watches.pop(place, ExitStack()).close()
                 self.blind.discard(place)
+                if observer:
+                    self._observers.pop(place).stop()
                 if place in stamps and os.path.isdir(place):
                     self._watch(place)
         self._stamps = stamps
@@ -80,7 +89,7 @@ class _Hints(events.FileSystemEventHandler):
             observer = Observer()
             observer.schedule(self, str(folder), recursive=True, event_filter=_CHANGES)
             observer.start()
-            self._watches.setdefault(folder, ExitStack()).callback(observer.stop)
+            self._observers[folder] = observer
         except (OSError, RuntimeError) as error:
             log.info("%s cannot be watched (%s), so it is polled", folder, error)
             self.blind.add(folder)
@@ -90,19 +99,18 @@ class _Hints(events.FileSystemEventHandler):
 
 
 def _stamp(place: Path) -> tuple[int, ...]:
-    """A folder that was deleted and made anew can have its old inode, hence its time."""
     try:
         stat = os.stat(place)
     except OSError:
         return ()
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns
+    return (stat.st_ino,) if S_ISDIR(stat.st_mode) else (stat.st_size, stat.st_mtime_ns)
 
 
 def watch(
     ws: Workspace,
     capture: Callable[[Workspace], object] | None,
     stop: threading.Event,
-    pace: Pace = Pace(),  # noqa: B008
+    pace: Pace = _USUAL,
     everywhere: bool = False,
 ) -> None:
     """Until `stop`: `capture` when transcripts change, and index when a pool does.

@@ -1,0 +1,136 @@
+"""Try cxp with real Claude Code, Codex, Gemini CLI and OpenCode, and a scripted model.
+
+Not part of CI: it needs the harness, and the clients that its install.sh fetches. The harness runs
+each client offline, in a scratch home. Every check is on what the client sent to the model.
+"""
+
+import argparse
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from conversations import CAUSE, FIX, SEARCH, SEARCH_THEN_FAIL, conversation, echo
+
+from cxp.model import RECALL_MARK
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CXP = shlex.quote(str(Path(sysconfig.get_path("scripts"), "cxp")))
+CLIENTS = ("claude", "codex", "gemini", "opencode")
+ROUNDS = 10
+# The harness ends every process with its run, which would include a capture that a hook left.
+LINGER = {
+    "shell": "for i in $(seq 100); do"
+    " ls ~/.local/share/cxp/projects/*/requests/*.json >/dev/null 2>&1 || exit 0; sleep 0.2; done"
+}
+
+
+class Machine:
+    """One scratch home, in which several clients take turns."""
+
+    def __init__(self, options, folder):
+        self.options, self.folder, self.runs = options, folder, 0
+        folder.mkdir(parents=True)
+
+    def talk(self, client, *turns, flags=()):
+        """Returns the requests that the model got, and what the last turn printed."""
+        self.runs += 1
+        out = self.folder / f"{self.runs:02}-{client}"
+        script = out.with_suffix(".json")
+        script.write_text(json.dumps(conversation(*turns)), encoding="utf-8")
+        command = [sys.executable, self.options.harness / "run.py", client, script, *flags]
+        command += ["--clients", self.options.clients, "--home", self.folder / "home"]
+        command += ["--out", out, "--keep", REPOSITORY, "--env", "HF_HUB_OFFLINE=1"]
+        assert not subprocess.run(command).returncode, f"{client} did not finish; see {out}"
+        requests, turns = (_lines(out / f"{name}.jsonl") for name in ("requests", "turns"))
+        return requests, json.loads(turns[-1])["stdout"]
+
+
+def _lines(path):
+    return [line for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def cxp(arguments):
+    return {"shell": f"{CXP} {arguments}"}
+
+
+def conversing(requests):
+    """Without the requests for a title and the like, which offer no tools."""
+    return [request for request in requests if '"tools"' in request and SEARCH["user"] in request]
+
+
+def assert_search_found_it(before, after):
+    assert after.count(CAUSE) > before.count(CAUSE), "search_context did not return the fix"
+
+
+def by_hand(machine, first, second):
+    machine.talk(first, FIX, cxp("sync"))
+    requests, _ = machine.talk(second, SEARCH, flags=["--mcp", f"{CXP} serve"])
+    before, after = conversing(requests)[:2]
+    assert CAUSE not in before, "the fix was there before the search"
+    assert_search_found_it(before, after)
+
+
+def installed(machine, first, second):
+    machine.talk(first, cxp("install --yes"), FIX, LINGER)
+    requests, status = machine.talk(second, SEARCH_THEN_FAIL, {"shell": "git status --porcelain"})
+    opening, searched, failed = conversing(requests)[:3]
+    assert RECALL_MARK in opening and CAUSE in opening, "no briefing in the first request"
+    assert_search_found_it(opening, searched)
+    assert "This error has been met before" in failed, "the earlier fix was not offered"
+    assert status == " M stock.py\n", f"cxp touched the repository: {status}"
+
+
+def echoes(machine):
+    def insights(client, *turns):
+        requests, listed = machine.talk(client, *turns, LINGER, cxp("list --json"))
+        return requests, sorted(memory["id"] for memory in json.loads(listed)["results"])
+
+    _, learnt = insights("claude", cxp("install --yes"), FIX)
+    assert learnt, "the first conversation gave no insight"
+    for number in range(ROUNDS):
+        requests, now = insights(("codex", "claude")[number % 2], echo(number))
+        assert CAUSE in conversing(requests)[0], f"round {number + 1} had no briefing"
+        assert now == learnt, f"round {number + 1} changed the insights"
+    _, report = machine.talk("claude", cxp("doctor --json"))
+    assert json.loads(report)["sessions"]["read"] == ROUNDS + 1, "not every round was captured"
+
+
+def checks():
+    for first, second in (("claude", "codex"), ("codex", "claude")):
+        yield f"sync-{first}-{second}", partial(by_hand, first=first, second=second)
+    for first, second in zip(CLIENTS, (*CLIENTS[1:], CLIENTS[0]), strict=True):
+        yield f"install-{first}-{second}", partial(installed, first=first, second=second)
+    yield "echo", echoes
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("harness", nargs="?", type=Path, default=REPOSITORY / "../shared/clients")
+    parser.add_argument("clients", type=Path, help="the folder given to the harness's install.sh")
+    parser.add_argument("--only", default="", help="run the checks whose name holds this")
+    options = parser.parse_args()
+    for needed in (options.harness / "run.py", options.clients / "bin"):
+        if not needed.exists():
+            parser.error(f"{needed} is not there")
+    scratch, failed = Path(tempfile.mkdtemp(prefix="cxp-clients-")), 0
+    for name, check in checks():
+        if options.only in name:
+            try:
+                check(Machine(options, scratch / name))
+                print(f"ok      {name}", flush=True)
+            except AssertionError as error:
+                failed += 1
+                print(f"FAILED  {name}: {error} (in {scratch / name})", flush=True)
+    if not failed:
+        shutil.rmtree(scratch)
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
