@@ -16,6 +16,7 @@ from cxp.search.rank import Hit
 from cxp.search.table import Filter, Pool
 
 _CANDIDATES = 30  # from each of keywords and meaning
+_SPARE = 4  # results that can take the place of stale ones
 
 
 class Results(Struct, frozen=True):
@@ -61,11 +62,6 @@ def search(
         )
     result = ws.index.search(pools, query, wanted, mode, max(_CANDIDATES, 2 * limit))
     setting = rank.Setting(now, ws.root, usage.journal(ws.home).use, all_signals)
-    hits = rank.distinct(rank.rank(_annotated(ws, result.gathered), setting), limit)
+    best = rank.distinct(rank.rank(result.gathered, setting), limit + _SPARE)
+    hits = rank.with_warnings(best, browse.annotate(ws, [hit.memory for hit in best]))[:limit]
     return Results(result.mode, hits, result.gathered.query, result.notes, problems)
-
-
-def _annotated(ws: Workspace, found: rank.Gathered) -> rank.Gathered:
-    memories = browse.annotate(ws, [candidate.memory for candidate in found.candidates])
-    pairs = zip(found.candidates, memories, strict=True)
-    return replace(found, candidates=[replace(c, memory=memory) for c, memory in pairs])

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -18,7 +18,8 @@ qui se sont sur un une
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _CJK_RUN = re.compile(f"[{_CJK}]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_WORD = re.compile(r"[A-Za-z0-9_]+")
+# Any word but a plain one, in lower case or with one capital. It never goes back over a word.
+_UNUSUAL = re.compile(r"\b(?![A-Za-z][a-z]*+\b)\w+", re.ASCII)
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SHA = re.compile(r"(?=[a-f]*\d)[0-9a-f]{7,64}")
 _SHORT_SHA = 7
@@ -40,6 +41,7 @@ def analyzer() -> TextAnalyzer:
     )
 
 
+@lru_cache(maxsize=8)  # the insights of a session come in a row, each with the same context
 def expand(text: str) -> str:
     """Spell out what tantivy's tokenizer cannot find by itself.
 
@@ -50,8 +52,7 @@ def expand(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKD", text.encode(errors="replace").decode())
         text = _CJK_RUN.sub(_pairs, unicodedata.normalize("NFC", _ACCENTS.sub("", text)))
-    unusual = [w for w in _WORD.findall(text) if not (w.isalpha() and w[1:].islower())]
-    return " ".join([text, *map(_other_forms, unusual)])
+    return " ".join([text, *map(_other_forms, _UNUSUAL.findall(text))])
 
 
 def terms(text: str) -> list[str]:
@@ -75,6 +76,7 @@ def _pairs(run: re.Match[str]) -> str:
     return f" {' '.join([*chars, *map(str.__add__, chars, chars[1:])])} "
 
 
+@lru_cache(maxsize=8192)
 def _other_forms(word: str) -> str:
     if _SHA.fullmatch(word):
         return "" if word.isdigit() or len(word) == _SHORT_SHA else word[:_SHORT_SHA]

@@ -48,7 +48,7 @@ def gist(output: str) -> str:
 
 
 def same_failure(output: str, error: str, explanation: str) -> bool:
-    """Whether `output` has the last telling line of `error`, or `explanation` quotes one of its own."""
+    """Whether `output` has the last telling line of `error`, or else `explanation` quotes it."""
     seen = _worded(output)
     known = [wording for _, wording in _worded(error) if _is_telling(wording)]
     if known:

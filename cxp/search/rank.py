@@ -96,7 +96,7 @@ def on_topic(found: Gathered) -> bool:
     query = found.query
     cosine = max((c.cosine for c in found.candidates if c.cosine is not None), default=None)
     if found.known is None:
-        return (cosine or 0) >= 0.3
+        return (cosine or 0) >= 0.25
     matched = max(c.matched for c in found.candidates)
     if cosine is None or _has_most(matched, query):
         return worded_alike(query, found.known, matched, found.searched)
@@ -160,8 +160,6 @@ def lifts(query: Query, c: Candidate, setting: Setting) -> Signals:
         yield "same_error", SAME_ERROR
     if use := setting.use.get(memory.id):
         yield "use", 1 + USE_LIFT * use / (abs(use) + 2)
-    if memory.stale:
-        yield "stale", STALE
     if setting.project and memory.project not in (None, setting.project):
         yield "other_project", OTHER_PROJECT
     if setting.all_signals:
@@ -196,6 +194,15 @@ def linked(hits: Sequence[Hit]) -> list[Hit]:
 def _ties(memory: Memory) -> set[str]:
     said = facets(memory.content)
     return {*memory.files, *said["goal"], *said["things"], *said["mood"]}
+
+
+def with_warnings(hits: Sequence[Hit], memories: Sequence[Memory]) -> list[Hit]:
+    """`memories` are those of `hits`, checked for staleness, which costs too much to do for all."""
+    checked = []
+    for hit, memory in zip(hits, memories, strict=True):
+        lift = {"stale": STALE} if memory.stale else {}
+        checked.append(Hit(memory, hit.score * lift.get("stale", 1), hit.signals | lift))
+    return _in_order(checked)
 
 
 def _in_order(hits: Sequence[Hit]) -> list[Hit]:

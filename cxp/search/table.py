@@ -1,9 +1,9 @@
 """The memories of every pool as rows, and the questions about them that need no ranking."""
 
 import hashlib
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -21,6 +21,7 @@ R = TypeVar("R", bound=Struct)
 
 _CONTEXT_LIMIT = 4000
 _decode = msgspec.json.Decoder(Memory).decode
+_label = lru_cache(4096)(redact)  # tags and paths recur
 
 
 class Pool(Struct, frozen=True):
@@ -276,12 +277,12 @@ def _cleaned(page: Page) -> Page:
         replace(
             _each(redact, m, "title", "content", "error"),
             earlier=tuple(_each(redact, old, "title", "content") for old in m.earlier),
-            files=tuple(re.sub(r"^\./", "", redact(path)) for path in m.files),
-            tags=tuple(map(redact, m.tags)),
+            files=tuple(_label(path).removeprefix("./") for path in m.files),
+            tags=tuple(map(_label, m.tags)),
         )
         for m in (_each(printable, m, "agent", "author", "user") for m in page.memories)
     )
-    tags = tuple(map(redact, page.tags))
+    tags = tuple(map(_label, page.tags))
     return replace(_each(redact, page, "title", "intro"), memories=memories, tags=tags)
 
 

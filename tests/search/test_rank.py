@@ -31,7 +31,8 @@ def ranked(text, *memories, scores=(), **setting):
         for number, (memory, (keywords, cosine)) in enumerate(pairs)
     ]
     found = Gathered(query, candidates, frozenset(query.key_terms), len(memories))
-    return rank.rank(found, Setting(NOW, **setting))
+    hits = rank.rank(found, Setting(NOW, **setting))
+    return rank.with_warnings(hits, [hit.memory for hit in hits])
 
 
 def order(hits):
