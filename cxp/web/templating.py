@@ -1,7 +1,6 @@
 """The templates, and the filters that they use. Everything is escaped unless `markup` made it."""
 
 import hashlib
-import re
 from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
@@ -14,7 +13,6 @@ from cxp.search.excerpt import excerpt
 from cxp.web import markup
 
 _PREVIEW = 240
-_SENTENCE_END = re.compile(r"[.:]\s+|。")
 # Related types share a colour. Any other type is grey.
 _TONES = {
     "red": ("bug", "risk", "sensitive_module"),
@@ -37,10 +35,14 @@ def version(memory: Memory) -> str:
 
 
 def _preview(memory: Memory, wanted: Collection[str] = ()) -> str:
-    """The part of its text to show under its title, which often is its first sentence."""
-    first, *rest = _SENTENCE_END.split(memory.content, 1)
-    repeats = first.replace("`", "").rstrip(".") == memory.title.replace("`", "")
-    return excerpt("".join(rest) if repeats else memory.content, wanted, _PREVIEW)
+    """The part of its text to show under its title, which often is how the text begins."""
+    title = memory.title.replace("`", "").split()
+    words = memory.content.split(maxsplit=len(title))
+    start, rest = " ".join(words[: len(title)]), "".join(words[len(title) :])
+    if start.replace("`", "").rstrip(".,:;。").split() != title or start.count("`") % 2:
+        return excerpt(memory.content, wanted, _PREVIEW)
+    shown = excerpt(rest, wanted, _PREVIEW)
+    return f"… {shown.removeprefix('… ')}" if rest and not start.endswith(".") else shown
 
 
 def _tone(kind: str) -> str:

@@ -1,4 +1,4 @@
-from tests.support import User, new_repo, snapshot
+from tests.support import User, commit, new_repo, snapshot
 
 REFUNDS = "Refunds need a second signature."
 
@@ -57,6 +57,16 @@ def test_a_flag_waits_in_the_queue_until_approved(cxp, web):
     memory_id = cxp.remember(REFUNDS)["id"]
     web.submit(f"memory/{memory_id}", "flag", reason="The policy changed")
     assert "The policy changed" in web.text("review")
+    assert "Nothing needs review" in web.submit("review", "approve").text
+
+
+def test_a_stale_memory_waits_in_the_queue_until_approved(cxp, web):
+    (cxp.folder / "refunds.py").write_text("SIGNATURES = 2\n", encoding="utf-8")
+    commit(cxp.folder)
+    cxp.remember(REFUNDS, "--file", "refunds.py")
+    (cxp.folder / "refunds.py").unlink()
+    commit(cxp.folder)
+    assert "<b>Stale:</b>" in web.text("review")
     assert "Nothing needs review" in web.submit("review", "approve").text
 
 

@@ -44,6 +44,12 @@ def test_a_half_typed_last_word_is_finished(cxp, web):
     assert web.listed(q="da ") == []
 
 
+def test_a_result_does_not_repeat_its_title(cxp, web):
+    cxp.remember("Call `pay()` once, because it charges.", "--title", "Call pay() once")
+    page = web.text()
+    assert page.count("pay()") == 1 and "<p>… because it charges.</p>" in page
+
+
 def test_other_projects_can_be_chosen_unless_isolated(cxp, web, home):
     other = User(new_repo(home / "billing"))
     other.remember(f"{REFUNDS}.")
