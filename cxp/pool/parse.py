@@ -134,7 +134,7 @@ def _note(page: Page, keys: Mapping[str, Any], title: str, content: str) -> Page
 def _title_and_rest(lines: Sequence[str]) -> tuple[str, str]:
     text = syntax.unescape(lines).strip()
     first, _, rest = "\n".join(lines).strip().partition("\n")
-    if first.startswith("# "):
+    if re.match(r"#\s", first):
         return first[2:].strip(), syntax.unescape(rest.split("\n")).strip()
     return "", text
 

@@ -9,15 +9,15 @@ from urllib.parse import quote, unquote
 
 from cxp.pool.page import BrokenPage
 
-HEADING = re.compile(r"##[ \t]+(?:([\w-]+):(?:[ \t]+|$))?(.*)")
-COMMENT = re.compile(r"<!-- cxp (.*)-->\s*$")
+HEADING = re.compile(r"##\s+(?:([\w-]+):(?:\s+|$))?(.*)")
+COMMENT = re.compile(r"<!--\s*cxp\s(.*)-->\s*$")
 EARLIER = re.compile(r"<!-- cxp:earlier (.*)-->\s*$")
-FIELD = re.compile(r"[-*] (error|files?):(.*)", re.IGNORECASE)
+FIELD = re.compile(r"[-*]\s(error|files?):(.*)", re.IGNORECASE)
 CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
-_NEVER_PLAIN = re.compile(r"\\*(?:<!-- cxp|<{7}|>{7}|={7}$)")
-_PLAIN_IN_CODE = re.compile(r"\\*(?:#{1,2}[ \t]|[-*] (?:error|files?):)", re.IGNORECASE)
+_NEVER_PLAIN = re.compile(r"\\*(?:<!--\s*cxp|<{7}|>{7}|={7}$)")
+_PLAIN_IN_CODE = re.compile(r"\\*(?:#{1,2}\s|[-*]\s(?:error|files?):)", re.IGNORECASE)
 _PLAIN_SCALAR = re.compile(r"\w[\w./@+-]*(?: [\w./@+-]+)*")
 _NOT_A_STRING = re.compile(
     r"y|n|yes|no|on|off|true|false|null|[\d_.]+(e[-+]?\d+)?|0[xob][\da-f_]+|\d+-\d+-\d+", re.I

@@ -135,6 +135,11 @@ def test_a_section_added_by_hand_is_a_memory_with_a_lasting_id():
     assert added.id == parse(text, "moved.md").memories[2].id
 
 
+def test_markup_pasted_with_no_break_spaces_is_still_markup():
+    pasted = PAGE.replace("# ", "#\xa0").replace(": Each", ":\xa0Each").replace("- F", "-\xa0F")
+    assert parse(pasted.replace("#\xa0a comment", "#"), "a.md") == parse(PAGE, "a.md")
+
+
 def test_an_unclosed_code_fence_does_not_swallow_the_next_memory():
     text = PAGE.replace("`total()`", "```\n`total()`").replace("Odd", "```\nOdd")
     assert [m.id for m in parse(text, "a.md").memories] == [ONE, TWO]
