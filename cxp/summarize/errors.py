@@ -1,6 +1,7 @@
 """Find the lines of a command's output, or of a pasted log, that say what went wrong."""
 
 import re
+from itertools import filterfalse, islice
 
 LIMIT = 600
 _LINE_LIMIT = 240
@@ -16,6 +17,8 @@ _NAMED = re.compile(
     r"|\b[45]\d\d (?:Bad|Unauthorized|Forbidden|Not Found|Conflict|Internal|Service|Too Many)"
     r"|\bfailed: \S|: command not found|[错錯][误誤][:：]"
 )
+# Something that every line of _NAMED has. It spares most lines that far slower pattern.
+_HINT = re.compile(r"[:：ESF]|panicked|npm error|[45]\d\d ")
 _TROUBLE = re.compile(
     r"\b(?:error|fail(?:ed|ure|s)?|cannot|can't|could not|unable to|not found|no such|denied"
     r"|refused|undefined|invalid|timed out|unexpected|expected|missing|rejected|conflict)\b|[✗✘×]",
@@ -33,11 +36,11 @@ _EMPTY = re.compile(
 def error_lines(output: str) -> str:
     """The few lines that say what went wrong; the last lines if none does."""
     lines = _lines(output)
-    telling = [line for line in lines if not _EMPTY.search(line)]
     chosen = (
-        [line for line in telling if _NAMED.search(line)]
-        or [line for line in telling if _TROUBLE.search(line)]
-        or (telling or lines)[-3:]
+        _named(lines)
+        or [line for line in lines if _TROUBLE.search(line) and not _EMPTY.search(line)]
+        or list(islice(filterfalse(_EMPTY.search, reversed(lines)), 3))[::-1]
+        or lines[-3:]
     )
     if len(chosen) > _MOST_LINES:  # compilers put the cause first, and tracebacks put it last
         chosen = chosen[: _MOST_LINES - 1] + chosen[-1:]
@@ -48,7 +51,12 @@ def error_lines(output: str) -> str:
 
 def named_errors(text: str) -> list[str]:
     """The lines that are unmistakably error messages, in text that may be prose."""
-    return [line for line in _lines(text) if _NAMED.search(line) and not _EMPTY.search(line)]
+    return _named(_lines(text))
+
+
+def _named(lines: list[str]) -> list[str]:
+    hinted = (line for line in lines if _HINT.search(line))
+    return [line for line in hinted if _NAMED.search(line) and not _EMPTY.search(line)]
 
 
 def named_error(text: str) -> str | None:
