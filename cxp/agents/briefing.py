@@ -1,4 +1,4 @@
-"""What a model is told when a session starts. It is short, and all of it is marked as recalled data."""
+"""What a model is told when a session starts: short, and marked as recalled data."""
 
 from collections.abc import Iterator, Sequence
 

@@ -32,7 +32,7 @@ def registrations(ws: Workspace, health: Health) -> Iterator[Finding]:
         elif own and client.hooks and not any(each["hooks"] for each in own):
             yield Finding("warning", "install", f"{client.label} has the server, but no hooks", fix)
         elif own and name == "codex" and not _has_trusted_hooks(client.folder()):
-            message = "Codex has not been told to trust any hook, so it skips cxp's"
+            message = "Codex skips hooks until they are trusted, and its settings trust none"
             yield Finding("warning", "install", message, "open Codex and type /hooks")
 
 

@@ -47,19 +47,8 @@ def main(arguments: Sequence[str]) -> NoReturn:
     gc.disable()  # this process is over before collecting would pay
 
     def work() -> None:
-        try:
-            for flag, pair in pairwise(arguments):
-                if flag == "--env" and "=" in pair:
-                    name, value = pair.split("=", 1)
-                    os.environ[name] = value
-            event = json.loads(sys.stdin.buffer.read(MAX_BYTES))
-            for reply in respond(event, began, afterwards.append):
-                replies.append(reply)
-        except Exception as error:  # doctor finds what is broken; the agent must go on
-            from cxp.core.alarm import reason
-
-            cause = "the event is not JSON" if isinstance(error, ValueError) else reason(error)
-            print(f"cxp hook: {cause}", file=sys.stderr, flush=True)
+        for reply in _replies(arguments, began, afterwards.append):
+            replies.append(reply)
 
     try:
         thread = threading.Thread(target=work, daemon=True)
@@ -71,6 +60,32 @@ def main(arguments: Sequence[str]) -> NoReturn:
             step()
     finally:
         os._exit(0)
+
+
+def _replies(arguments: Sequence[str], began: float, later: Later) -> Iterator[Json]:
+    try:
+        event = json.loads(sys.stdin.buffer.read(MAX_BYTES))
+    except (ValueError, RecursionError):
+        print("cxp hook: standard input is not an event in JSON", file=sys.stderr, flush=True)
+        return
+    reply: Json = {}
+    try:
+        for flag, pair in pairwise(arguments):
+            if flag == "--env" and "=" in pair:
+                name, value = pair.split("=", 1)
+                os.environ[name] = value
+        for reply in respond(event, began, later):
+            yield reply
+    except Exception as error:  # the agent must go on, but the user should hear of it once
+        from cxp.core.alarm import reason
+
+        print(f"cxp hook: {reason(error)}", file=sys.stderr, flush=True)
+        if _text(event, "hook_event_name").lower() in _STARTS:
+            yield reply | _warning(reason(error))
+
+
+def _warning(reason: str) -> Json:
+    return {"systemMessage": f"cxp may not be capturing sessions: {reason}. Run `cxp doctor`."}
 
 
 def respond(event: Json, began: float, later: Later) -> Iterator[Json]:
@@ -109,7 +124,7 @@ def _start(ws: "Workspace", name: str, event: Json, began: float, later: Later) 
         later(lambda: capture.request(ws))  # for agents without hooks, and for a cold index
     warning = {}
     if failure := alarm.standing(ws.project):
-        warning = {"systemMessage": f"cxp: a capture failed: {failure.reason}. Run `cxp doctor`."}
+        warning = _warning(failure.reason)
         yield warning
     resumed = _text(event, "source") in ("resume", "compact")
     for text in briefing.drafts(ws, session, resumed):

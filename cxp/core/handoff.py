@@ -16,7 +16,7 @@ from cxp.model import RECALL_MARK, CxpError, Memory, Session, Turn
 from cxp.pool import archive, disk
 from cxp.search.table import Filter
 
-NOTHING = "No session has been captured in this project yet."
+NOTHING = "No session that did any work has been captured in this project yet."
 _OPENED = 30  # archived sessions, at most, in the search for the latest
 _LIVE = 120  # seconds since a session last changed, within which it may be the caller's own
 _LEAST_ANSWER = 80  # characters; a shorter answer with no tool call is small talk

@@ -214,4 +214,5 @@ def test_a_locked_or_broken_store_does_not_hold_the_agent_up(cxp):
         assert "decision" not in json.loads(run_hook(event).stdout or "{}")
     wait_for_captures(ws.project)
     disk.write(ws.home.config, "not = toml = at all")
-    assert run_hook(event).stdout == b""
+    warning = json.loads(run_hook(event, command=PATIENT).stdout)
+    assert list(warning) == ["systemMessage"] and "config.toml" in warning["systemMessage"]
