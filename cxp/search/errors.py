@@ -5,7 +5,7 @@ from functools import lru_cache
 
 _WORDS = r"(?:error|exception|fatal|panic|traceback|failed)"
 _PASTED = re.compile(
-    rf"{_WORDS}(?::|\[| [A-Z]+\d+:| \(most recent)|^\s+at \S.*:\d|\bERR!|panicked at",
+    rf"{_WORDS}(?::|\[| [A-Z]+\d+:| \(most recent)|^[ \t]+at \S.*:\d|\bERR!|panicked at",
     re.IGNORECASE | re.MULTILINE,
 )
 _COMPLAINT = re.compile(
@@ -29,7 +29,8 @@ a an and at be by can cannot code command could denied directory err error errno
 exit exited failed failure fail fatal file for found from in is line make no non not npm occurred
 of on open or panic permission process returned run script status such t test tests the to unable
 was with zero enoent elifecycle build assertionerror assert false true typeerror valueerror e
-expected equal received got but actual warning
+expected equal received got but actual warning undefined null nil pointer read reading property
+properties segmentation fault core dumped timed out timeout
 """
 _COMMON_WORDS = frozenset(_COMMON.split())
 _LEAST_WORDS, _LEAST_TELLING = 3, 2

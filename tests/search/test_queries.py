@@ -81,7 +81,7 @@ def test_a_question_in_other_words_is_found_by_meaning(cxp, model):
     query = "how is money represented?"
     assert not cxp.search(query, "--mode", "keyword")
     assert "cents" in cxp.search(query)[0]["content"]
-    assert "Postgres" in cxp.search("database for purchases", "--mode", "semantic")[0]["content"]
+    assert "cents" in cxp.search("currency format", "--mode", "semantic")[0]["content"]
 
 
 def test_a_word_that_exists_is_not_taken_for_a_typo(cxp):

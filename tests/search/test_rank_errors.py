@@ -82,6 +82,7 @@ def test_the_same_failure_is_sure(known, output):
         ("error: script exited with code 1", "lint\nerror: script exited with code 1"),
         ("AssertionError: expected 3 to equal 4", "AssertionError: expected 7 to equal 9"),
         ("Traceback (most recent call last):", TRACE),
+        ("TypeError: undefined is not an object", "TypeError: undefined is not an object (x.y)"),
         ("TypeError: total is not a function", "TypeError: price is not a function"),
         (None, "error: two jobs overlap badly"),
     ],
