@@ -34,6 +34,15 @@ def excerpt(text: str, wanted: Collection[str], limit: int) -> str:
     return f"{'… ' * (start > 0)}{text[start:end].strip()}{' …' * bool(text[end:].strip())}"
 
 
+def fair_limit(lengths: Collection[int], room: int) -> int:
+    """The largest limit with which texts of these lengths fit: short ones leave room for long."""
+    for done, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - done)):
+            return share
+        room -= length
+    return max(lengths, default=0)
+
+
 def _word_end(text: str, start: int, end: int) -> int:
     space = text.rfind(" ", max(start + 1, end - 30), end + 1)
     return space if end < len(text) and space > 0 else end

@@ -78,7 +78,8 @@ def _count(said: Said) -> int:
 
 _FORMS: dict[str, Callable[[Said, datetime], Period]] = {
     rf"(?:on |(?<=since )){_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)": _calendar,
-    rf"(?:on |(?<=since )|(?=\d\S{{0,3}} [a-z]+,? ?20\d\d)){_DATE} {_MONTH}{_MAYBE_YEAR}": _calendar,
+    rf"(?:on )?{_DATE} {_MONTH},? ?{_YEAR}": _calendar,
+    rf"(?:on |(?<=since )){_DATE} {_MONTH}": _calendar,
     rf"{_MONTH} {_DATE}{_MAYBE_YEAR}": _calendar,
     rf"(?:in )?{_MONTH},? {_YEAR}": _calendar,
     rf"(?:in |last |during |from |(?<=since )){_MONTH}": _calendar,

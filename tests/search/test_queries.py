@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cxp.search.analysis import terms
-from cxp.search.excerpt import excerpt
+from cxp.search.excerpt import excerpt, fair_limit
 from cxp.search.query import understand
 from tests.support import ROUNDING, TIMEOUT, transcript
 
@@ -138,6 +138,11 @@ def test_any_text_is_a_query(text):
 def test_an_excerpt_starts_at_the_answer():
     text = "Nothing here. " * 40 + "The lock is held. So it waits. " + "More filler. " * 40
     assert excerpt(text, terms("locks"), 60).startswith("… The lock is held. So it waits.")
+
+
+def test_short_texts_leave_their_room_to_long_ones():
+    assert fair_limit([100, 900, 800], 900) == 400
+    assert fair_limit([100, 700], 900) == 700
 
 
 def test_an_excerpt_at_the_end_uses_its_room():
