@@ -130,6 +130,8 @@ class Workspace:
             return [self.scope_pool(scope)]
         chosen = self.projects() if everywhere else [self.here] if self.here else []
         found = [pool for project in chosen for pool in self.project_pools(project)]
+        if everywhere and not self.remote:  # a token reaches only the projects that it names
+            found += team.elsewhere(self.home)
         return found if scope else [*found, *self._own_pools()]
 
     def reachable(self) -> list[Pool]:
@@ -188,6 +190,8 @@ class Workspace:
         kind, _, name = pool.name.partition(":")
         if kind == "namespace" and self._access(name) != "write":
             raise Refused(f"{self.caller.agent} may read the namespace {name}, but not write to it")
+        if kind == "team" and not pool.project:
+            raise Refused("change this team memory from a checkout of its own project")
 
     def _access(self, namespace: str) -> namespaces.Access | None:
         grants = namespaces.load(self.data).get(namespace)
