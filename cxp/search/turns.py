@@ -24,7 +24,7 @@ COVERAGE_LIFT = 0.5  # for a turn that has every key term
 SESSION_SHARE = 0.25  # of the best turn's score, added to each turn of its conversation
 _NEIGHBOUR_LIMIT = 1000
 _CANDIDATES = 60
-_BAR_STOPS_AT = 200  # turns; this search is the last resort, so it is slower to say "nothing"
+_BAR_STOPS_AT = 100  # turns; this search is the last resort, so it is slower to say "nothing"
 
 
 class TurnHit(Struct, frozen=True):
