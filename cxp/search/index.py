@@ -13,7 +13,7 @@ from cxp.search.embed import NO_MODEL, Model
 from cxp.search.mirror import Where, numbers
 from cxp.search.query import Query
 from cxp.search.rank import Candidate, Gathered
-from cxp.search.table import Filter, MemoryTable, PageInfo, Pool, digest_of, meaning_of
+from cxp.search.table import Filter, MemoryTable, PageInfo, Pool, digest_of
 
 if TYPE_CHECKING:
     from cxp.search.meaning import Meanings
@@ -181,20 +181,6 @@ class Index:
                 return Found(Gathered(query, near), mode, notes)
             found = retrieve.gather(self.table, pools, allowed, query, similarity, count)
             return Found(found, mode if similarity else "keyword", notes)
-
-        return self._fresh(pools, work)
-
-    def nearest(self, pools: Pools, memory: Memory, wanted: Filter, count: int) -> list[Candidate]:
-        """The memories closest in meaning; none without a model. The text index is not needed."""
-        if not (vector := self._embed(pools, meaning_of(memory), [])):
-            return []
-
-        def work() -> list[Candidate]:
-            assert self._meanings
-            similarity = self._meanings.similarity(pools, vector)
-            self._meanings.store.put([(digest_of(memory), vector)])
-            allowed = self.table.where(pools, wanted)
-            return retrieve.by_meaning(self.table, pools, allowed, similarity, count)
 
         return self._fresh(pools, work)
 
