@@ -15,6 +15,8 @@ from cxp.model import BadInput, CxpError
 from cxp.redact import redact
 
 MAX_BATCH = 100
+LIST_BUDGET = 24_000  # characters of content in one list
+_LEAST_TEXT = 600
 
 Args = Annotated[Any, Meta(extra_json_schema={"type": "object"})]
 Batch = Annotated[
@@ -102,10 +104,25 @@ def _one(ws: Workspace, tools: Mapping[str, Tool], name: str, args: Any, dry_run
         if dry_run:
             found.check(ws, args)
             return {"ok": True, **named, "result": {"dry_run": True, "ok": True, **named}}
-        return {"ok": True, **named, "result": found.call(ws, args).record}
+        return {"ok": True, **named, "result": _bounded(found.call(ws, args).record)}
     except Exception as error:  # one call of a batch must not end the others
         code = "destructive_gated" if isinstance(error, Gated) else "call_failed"
         return _failure(code, explain(error)) | named
+
+
+def _bounded(result: Any) -> Any:
+    """Long texts in a list of memories are cut, and marked; `memory_get` gives each one whole."""
+    found = result.get("results") if isinstance(result, dict) else None
+    if not found or not all(isinstance(each, dict) and "content" in each for each in found):
+        return result
+    limit = max(LIST_BUDGET // len(found), _LEAST_TEXT)
+    cut = [
+        each | {"content": each["content"][:limit], "truncated": True}
+        if len(each["content"]) > limit
+        else each
+        for each in found
+    ]
+    return result | {"results": cut}
 
 
 def explain(error: Exception) -> str:

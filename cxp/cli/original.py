@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from cxp import sources
 from cxp.cli import options, output, sync
-from cxp.core.pipeline import is_session
+from cxp.core.settings import is_session
 from cxp.core.sync import Request
 from cxp.model import NotFound
 

@@ -11,7 +11,7 @@ from cxp.cli.output import plural, say
 from cxp.cli.write import from_editor
 from cxp.core import browse, change, records
 from cxp.core import review as core
-from cxp.core.forget import forget
+from cxp.core.forget import forget, forget_all
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, Memory
 
@@ -57,8 +57,7 @@ def _decide(ws: Workspace, action: str, chosen: list[Memory], dry_run: bool, jso
     if action == "approve" and not dry_run:
         chosen = core.approve(ws, [memory.id for memory in chosen])
     elif not dry_run:
-        for memory in chosen:
-            forget(ws, memory.id)
+        forget_all(ws, [memory.id for memory in chosen])
     if json:
         output.emit(records.listing(chosen))
         return

@@ -6,18 +6,20 @@ from typer import Argument, Option
 
 from cxp.cli import options, output
 from cxp.cli.output import say
+from cxp.core import present, records, times
 from cxp.core import recall as briefings
-from cxp.core import records, times
 from cxp.core import search as core
 from cxp.core.workspace import Workspace
-from cxp.model import BadInput
+from cxp.model import BadInput, Memory
 from cxp.pool.page import type_name
-from cxp.search.excerpt import excerpt
+from cxp.search.excerpt import excerpt, fair_limit
 from cxp.search.index import Mode
 from cxp.search.table import Filter
 
 _EXCERPT = 400
 _DEFAULT_LIMIT = 5
+_ROOM = 610  # for each result, so that the default reply stays under 3,000 characters
+_SHORTEST, _LONGEST = 150, 700
 
 
 def search(
@@ -61,9 +63,10 @@ def search(
     if json:
         output.emit(records.search(results, explain))
         return
+    size = _excerpt_size([hit.memory for hit in results.hits], ws.root, limit)
     for number, hit in enumerate(results.hits):
         print(end="\n" * bool(number))
-        output.show(hit.memory, ws.root, _EXCERPT, results.query.terms)
+        output.show(hit.memory, ws.root, size, results.query.terms)
         if explain:
             signals = ", ".join(f"{name} {value:.2f}" for name, value in hit.signals.items())
             say(output.indented(f"score {hit.score:.2f}: {signals}"), "dim")
@@ -71,6 +74,15 @@ def search(
         empty = not ws.index.select(ws.pools(everywhere), Filter(), 1)
         hint = "`cxp sync` reads your transcripts" if empty else "--transcripts searches further"
         output.note(f"Nothing {'is remembered here yet' if empty else 'matches'}; {hint}.")
+
+
+def _excerpt_size(memories: list[Memory], project: str | None, limit: int) -> int:
+    def around(m: Memory) -> int:
+        said = [m.title, m.error or "", *m.files, *present.warnings(m), present.origin(m, project)]
+        return sum(len(each) + 10 for each in said) + 2 * m.content.count("\n") + 15
+
+    room = _ROOM * limit - sum(map(around, memories))
+    return min(max(fair_limit([len(m.content) for m in memories], room), _SHORTEST), _LONGEST)
 
 
 def _search_transcripts(

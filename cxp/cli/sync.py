@@ -147,6 +147,8 @@ def _tell_where(report: Report) -> None:
             shown = ", ".join(present) or f"{places[0]} (not there)"
             note(f"  {agent:<15}{shown.replace(str(Path.home()), '~')}")
     note("To import transcripts from elsewhere, name them: cxp sync FILE_OR_FOLDER")
+    if report.found:
+        note("If this project has moved: cxp config set project.aliases OLD_FOLDER")
 
 
 def _outcomes(report: Report, request: Request) -> Iterator[str]:
@@ -155,14 +157,17 @@ def _outcomes(report: Report, request: Request) -> Iterator[str]:
         tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
         yield f"The model {verb} {plural(usage.calls, 'call')}: {tokens}."
     if report.restored:
-        yield f"Restored {plural(len(report.restored), 'file')} to ContextPool/."
+        verb = "Would restore" if request.dry_run else "Restored"
+        yield f"{verb} {plural(len(report.restored), 'file')} to ContextPool/."
     if report.published:
         files = plural(len(report.published), "file")
-        yield f"Published {files} to ContextPool/. Look them over, and commit them."
+        done = f"Published {files} to ContextPool/, for you to look over and commit."
+        yield f"Would publish {files} to ContextPool/." if request.dry_run else done
     if report.missing:
         yield (
             f"This checkout lacks {plural(len(report.missing), 'file')} that you published,"
-            f" such as {report.missing[0]}. `cxp sync --restore` writes what is missing."
+            f" such as {report.missing[0]}. `cxp sync --restore` writes what is missing;"
+            " `cxp forget ID`, with the id in its name, drops it for good."
         )
     if report.private:
         yield f"{plural(report.private, 'file')} kept private; `cxp sync` in the project publishes."
@@ -192,6 +197,12 @@ def exclude(
     if purge and undo:
         raise BadInput("--purge and --undo do not go together")
     ws = options.workspace(project)
+    known = conversations.known_session(ws, session) if session else None
+    if session and not known:
+        if len(session) < 8:
+            raise BadInput(f"{session!r} names no session; give at least 8 characters of its id")
+        output.warn(f"no session that cxp has read here has the id {session}")
+    session = known or session
     if not dry_run:
         conversations.exclude(ws, session, undo)
     purged = conversations.purge(ws, session, dry_run) if purge else 0
@@ -201,6 +212,8 @@ def exclude(
     what = f"Session {session}" if session else str(ws.project.root)
     state = f"{'would be' if dry_run else 'is'} {'no longer ' * undo}excluded"
     note(f"{what} {state}" + (f", with {plural(purged, 'file')} purged." if purge else "."))
+    if not purge and not undo and (known or not session):
+        note("What was captured stays searchable on this machine; --purge removes it.")
 
 
 def reindex(project: options.Project = None, json: options.Json = False) -> None:

@@ -169,7 +169,7 @@ def supersede(
         successor = change.supersede_with(ws, memory_id, replacement, dry_run)
         _done(successor, f"the successor of {memory_id}", dry_run, json)
     else:
-        given = {"type": kind, "title": title, "importance": importance}
+        given = {"type": kind, "title": title or "", "importance": importance}
         content = options.text_of(text or ())
         _confirm(
             ws, change.supersede(ws, memory_id, dry_run, content=content, **given), dry_run, json
@@ -185,18 +185,22 @@ def forget(
 ) -> None:
     """Remove a memory for good: from the pool, its history, the index and the vectors.
 
-    Example: `cxp forget 0b6c41f2`
+    A summary's or a document's id removes all of it. Example: `cxp forget 0b6c41f2`
     """
     ws = options.workspace(project)
+    ids = forgetting.ids_in(ws, memory_id)
     if sys.stdin.isatty() and not (yes or dry_run):
         import typer
 
-        output.note(browse.get(ws, memory_id).title)
+        for each in forgetting.forget_all(ws, ids, dry_run=True):
+            output.note(each.title)
         typer.confirm("Forget this?", abort=True, err=True)
-    result = forgetting.forget(ws, memory_id, dry_run)
+    results = forgetting.forget_all(ws, ids, dry_run)
+    remains = list(dict.fromkeys(text for result in results for text in result.remains))
     if json:
-        output.emit(result)
+        output.emit({"id": ids[0], "title": results[0].title, "ids": ids, "remains": remains})
         return
-    output.note(f"{'Would forget' if dry_run else 'Forgot'} {result.id[:8]}: {result.title}")
-    for remains in result.remains:
-        output.note(f"Note: {remains}.")
+    for result in results:
+        output.note(f"{'Would forget' if dry_run else 'Forgot'} {result.id[:8]}: {result.title}")
+    for text in remains:
+        output.note(f"Note: {text}.")

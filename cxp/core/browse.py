@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Literal
 
@@ -81,7 +82,8 @@ def get(ws: Workspace, text: str, used: bool = False) -> Memory:
     """By id or prefix. `used` counts this as a use, which lifts the memory in later searches."""
     memory = copies(ws, text)[0][1]
     if used:
-        usage.journal(ws.home).add(memory.id, "used", ws.caller.agent)
+        with suppress(OSError):  # counting must not fail a read
+            usage.journal(ws.home).add(memory.id, "used", ws.caller.agent)
     return annotate(ws, [memory])[0]
 
 

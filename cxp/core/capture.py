@@ -14,10 +14,10 @@ from msgspec.structs import replace
 
 from cxp.core import git
 from cxp.core.compose import compose, time_of
+from cxp.core.copies import same_text
 from cxp.core.intake import Clean
 from cxp.core.ledger import Ledger, Progress
 from cxp.core.parts import Part, Parts, identify
-from cxp.core.publish import same_text
 from cxp.core.summarizers import Summarizer
 from cxp.core.workspace import Workspace
 from cxp.model import CxpError, Memory, Problem, Session, Summary, Turn
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from cxp.core.contradictions import Reversals
 
 Outcome = Literal["added", "updated", "unchanged", "skipped", "failed"]
+
+_BLANK = Turn("tool", "")  # holds the place of a turn that is not kept, so that numbers last
 
 
 class Job(Struct, frozen=True):
@@ -83,14 +85,15 @@ class Capture:
         """Nothing is written."""
         parts = self.parts.of(clean.session)
         before = self.ledger.progress(clean.session.agent, clean.session.id)
-        done = before.done if before else self.ledger.copied(clean.session, clean.keys)
+        copied = before.copied if before else self.ledger.copied(clean.session, clean.keys)
+        done = before.done if before else copied
         sealed = [part for part in parts if part.sealed]
         start = max([done, *(part.page.turns[1] for part in sealed if part.page.turns)])
         session, keys = self._continued(clean, before.keys if before else (), start)
         known = bool(before or parts)
         grew = keys != before.keys if before else start < len(keys)
         outcome: Outcome = "added" if not known else "updated" if grew else "unchanged"
-        plan = Plan(session, Progress(keys, done), modified, outcome, [], [])
+        plan = Plan(session, Progress(keys, copied, done), modified, outcome, [], [])
         if before and not grew and len(session.turns) < len(keys):
             return plan  # a shorter copy of what is known
         if self.redo:
@@ -120,7 +123,7 @@ class Capture:
         ]
         turns = (
             *kept,
-            *[Turn("tool", "")] * (len(old[:start]) - len(kept)),
+            *[_BLANK] * (len(old[:start]) - len(kept)),
             *(t for t, _ in fresh),
         )
         return replace(session, turns=turns, bookmark=None), (*old[:start], *(k for _, k in fresh))
@@ -172,7 +175,9 @@ class Capture:
         if len(session.turns) < len(keys):
             return
         if self.ws.settings.archive and (plan.outcome != "unchanged" or not path.exists()):
-            archive.save(self.project.archive, session)
+            copied = plan.progress.copied
+            own = replace(session, turns=(_BLANK,) * copied + session.turns[copied:])
+            archive.save(self.project.archive, own)
             os.utime(path, (plan.modified, plan.modified))
         if plan.outcome != "unchanged":
             before = self.ledger.progress(session.agent, session.id)

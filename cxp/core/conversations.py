@@ -5,10 +5,10 @@ from pathlib import Path
 
 from cxp.core import settings
 from cxp.core.ledger import open_ledger
-from cxp.core.pipeline import is_session
 from cxp.core.search import parse_query
+from cxp.core.settings import is_session
 from cxp.core.workspace import Workspace
-from cxp.model import CxpError, Memory, Session, Turn
+from cxp.model import BadInput, CxpError, Memory, Session, Turn
 from cxp.pool import archive, disk
 from cxp.search.query import Query
 from cxp.search.turns import TurnFilter, TurnHit, open_turns
@@ -75,11 +75,26 @@ def purge(ws: Workspace, session: str | None, dry_run: bool = False) -> int:
     return len(paths)
 
 
+def known_session(ws: Workspace, text: str) -> str | None:
+    """The session that `text` names: by its own id, or by that of its summary or an insight."""
+    with open_ledger(ws.project) as ledger:
+        read = {each for reading in ledger.readings().values() for each in reading.sessions}
+    pools = [*ws.pools(scope="project"), ws.pending]
+    found = {each for each in read if is_session(each, text)}
+    if not found and len(text) >= 8:
+        found = {info.page.session or "" for info in ws.index.pages(pools, text.lower())}
+        found |= {memory.session or "" for memory in ws.index.find(pools, text.lower())}
+    if len(found := found - {""}) > 1:
+        raise BadInput(f"{text} is the start of several sessions' ids")
+    return next(iter(found), None)
+
+
 def exclude(ws: Workspace, session: str | None, undo: bool = False) -> None:
     """Never read this session, or this whole project, again."""
     config, root = ws.home.config, ws.project.places[0]
     if session:
-        others = [each for each in ws.settings.excluded_sessions if each != session]
+        others = [each for each in ws.settings.excluded_sessions if not is_session(session, each)]
+        others = [each for each in others if not is_session(each, session)]
         value = others if undo else [*others, session]
         settings.store(config, "project.excluded_sessions", value or None, root)
     else:

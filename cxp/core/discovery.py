@@ -36,9 +36,13 @@ def named(paths: Sequence[Path], agents: Collection[str]) -> Found:
 
 def discover(ws: Workspace, agents: Collection[str], readings: Mapping[str, Reading]) -> Found:
     project, aliases = ws.project, ws.settings.aliases
-    holds = cache(lambda directory: project.holds(directory, aliases))
+    others = projects.known_projects(ws.home)
+    below = (p for p in others if p.root != project.root and p.root.is_relative_to(project.root))
+    rules = ((other, ws.settings_of(other)) for other in below)
+    fenced = {other.root for other, its in rules if its.excluded or its.isolated}
+    holds = cache(lambda directory: project.holds(directory, aliases, fenced))
     own = [*project.places, *(Path(alias).expanduser() for alias in aliases)]
-    known = list(dict.fromkeys([*own, *(p.root for p in projects.known_projects(ws.home))]))
+    known = list(dict.fromkeys([*own, *(p.root for p in others)]))
     found, unplaced = Found([], [], []), []
     for item in sources.discover(agents, own):
         if isinstance(item, Problem):
@@ -50,7 +54,7 @@ def discover(ws: Workspace, agents: Collection[str], readings: Mapping[str, Read
         directory = cached or sources.directory_of(item, known)
         if not directory:
             unplaced.append(item)
-        elif holds(directory):
+        elif holds(directory) and item.modified >= project.record.since:
             found.mine.append((item, directory))
         elif not cached:
             found.others.append((item, Reading(item.version, directory)))

@@ -1,109 +1,138 @@
 """Forget: remove a memory's text from everywhere that cxp controls, and leave a tombstone."""
 
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cxp.core import browse, change, git, publish, usage
+from cxp.core import browse, change, copies, git, publish, usage
 from cxp.core.workspace import Workspace
-from cxp.model import Memory
-from cxp.pool import archive, disk, edit
-from cxp.pool.page import BrokenPage, Page, closes, tombstone_name
-from cxp.pool.parse import is_page, read_page
+from cxp.model import BadInput, Memory, NotFound
+from cxp.pool import archive, disk
+from cxp.pool.page import Page, closes, derived_id, tombstone_name
 from cxp.pool.render import render
-from cxp.search.table import Pool
+from cxp.search.table import Filter, Pool
 
 
 class Forgotten(Struct, frozen=True):
     id: str
     title: str
-    remains: list[str]  # where the text can still be found
+    remains: list[str]  # where the text can still be found, and what stays closed
+
+
+class _Target(Struct, frozen=True):
+    ws: Workspace  # in the memory's own project
+    pool: Pool
+    memory: Memory
+    holders: list[tuple[Pool, Memory]]
 
 
 def forget(ws: Workspace, text: str, dry_run: bool = False) -> Forgotten:
-    ws, pool, memory = change.locate(ws, text)
-    copies = browse.copies(ws, memory.id)
-    teams = [holder.name[5:] for holder, _ in copies if holder.name.startswith("team:")]
-    remains = [f"the team {t} holds it until `cxp team push`, then in git history" for t in teams]
-    result = Forgotten(memory.id, memory.title, _remains(ws, pool, memory) + remains)
-    if dry_run:
-        return result
-    closed = closes(memory) if pool.name != "pending" else {}
-    stone = render(Page(id=memory.id, forgotten=True, supersedes=closed))
+    return forget_all(ws, [text], dry_run)[0]
+
+
+def forget_all(ws: Workspace, ids: Sequence[str], dry_run: bool = False) -> list[Forgotten]:
+    results, gone, pools = [], [], []
+    try:
+        for text in ids:
+            target = _target(ws, text)
+            memory = target.memory
+            results.append(Forgotten(memory.id, memory.title, list(_remains(target))))
+            if not dry_run:
+                _erase(target)
+                pools += [holder for holder, _ in target.holders]
+                gone.append(memory)
+                gone += [replace(memory, title=w.title, content=w.content) for w in memory.earlier]
+    finally:
+        if gone:
+            ws.index.scrub(list(dict.fromkeys(pools)), gone)
+    return results
+
+
+def ids_in(ws: Workspace, text: str) -> list[str]:
+    """The memory that `text` names, or every memory of the summary or document that it names."""
+    prefix = browse.checked_id(text)
+    try:
+        return [_target(ws, prefix).memory.id]
+    except NotFound:
+        pools = [*ws.pools(), ws.pending] if ws.here else ws.pools()
+        pages = [info.page.id for info in ws.index.pages(pools, prefix)]
+        found = ws.index.in_pages(pools, pages, Filter(superseded=True))
+        found += [memory for _, memory in copies.holding(ws.here, prefix)] if ws.here else []
+        if not found:
+            raise
+        return list(dict.fromkeys(memory.id for memory in found))
+
+
+def _target(ws: Workspace, text: str) -> _Target:
+    try:
+        ws, pool, memory = change.locate(ws, text)
+    except NotFound:
+        prefix = browse.checked_id(text)
+        kept = copies.holding(ws.here, prefix) if ws.here and ws.caller.person else ()
+        for name, memory in kept:  # its file is not in this checkout, but could be restored
+            if memory.id.startswith(prefix):
+                return _Target(
+                    ws, ws.project_pools(ws.project)[0], replace(memory, source=name), []
+                )
+        raise
+    holders = browse.copies(ws, memory.id)
+    if len({m.content for holder, m in holders if holder == pool}) > 1:
+        files = " and ".join(m.source or "" for holder, m in holders if holder == pool)
+        raise BadInput(f"{files} share the id {memory.id}; remove it from one of them first")
+    return _Target(ws, pool, memory, holders)
+
+
+def _erase(target: _Target) -> None:
+    """In an order that can be tried again: the memory stays in view until its text is gone."""
+    ws, pool, memory = target.ws, target.pool, target.memory
+    name = tombstone_name(memory.id)
+    stone = Page(id=memory.id, forgotten=True, supersedes=_closed(target))
+    shared = pool.project and pool.name not in ("private", "pending")
     with disk.locked(ws.home.write_lock):
-        # The tombstone comes first: from then on the memory is not served, whatever happens.
         if pool.project:
-            disk.write(ws.project.drafts / tombstone_name(memory.id), stone)
-            if pool.name not in ("private", "pending") and _is_shared(ws, pool):
-                publish.publish_text(ws.project, tombstone_name(memory.id), stone)
-        else:
-            disk.write(pool.path / tombstone_name(memory.id), stone)
-        for holder, copy in copies:
-            _remove(ws, holder.path, copy.source or "", copy)
-        if pool.name == "project" and (ws.project.copies / (memory.source or "")).exists():
-            _remove(ws, ws.project.copies, memory.source or "", memory)
+            # This one keeps any later summary from learning it again.
+            own = replace(stone, supersedes={}) if shared else stone
+            disk.write(ws.project.drafts / name, render(own))
+            for file, kept in list(copies.holding(ws.project, memory.id)):
+                if kept.id == memory.id:
+                    copies.remove(ws, ws.project.copies, file, kept)
+        for holder, held in target.holders:
+            copies.remove(ws, holder.path, held.source or "", held)
+        if not pool.project:
+            disk.write(pool.path / name, render(stone))
+        elif shared and _needs_shared_tombstone(target):
+            publish.keep_and_add(ws.project, name, render(stone))
     usage.journal(ws.home).remove(memory.id)
-    old = [replace(memory, title=w.title, content=w.content) for w in memory.earlier]
-    ws.index.scrub([holder for holder, _ in copies], [memory, *old])
-    return result
 
 
-def follow_tombstones(ws: Workspace) -> None:
-    """Remove from this user's copies what a teammate has forgotten."""
-    project = ws.project
-    if project.pool.is_symlink() or (project.pool / "forgotten").is_symlink():
-        return
-    here = {entry.name for entry in disk.entries(project.drafts / "forgotten")}
-    stones = {e.name for e in disk.entries(project.pool / "forgotten") if is_page(e.name)} - here
-    pages = (_read(project.pool, f"forgotten/{name}") for name in stones)
-    gone = {page.id: page for page in pages if page and page.forgotten}
-    if not gone:
-        return
-    with disk.locked(ws.home.write_lock):
-        for name, _ in list(disk.walk(project.copies)):
-            page = _read(project.copies, name) if is_page(name) else None
-            for memory in page.memories if page else ():
-                if memory.id in gone:
-                    name = _remove(ws, project.copies, name, memory)
-        for page in gone.values():
-            disk.write(project.drafts / tombstone_name(page.id), render(page))
+def _closed(target: _Target) -> dict[str, datetime | None]:
+    return closes(target.memory) if target.pool.name != "pending" else {}
 
 
-def _is_shared(ws: Workspace, pool: Pool) -> bool:
-    return pool.name == "project" or ws.project.consented
+def _needs_shared_tombstone(target: _Target) -> bool:
+    """A plain note's id comes from its name, so a tombstone would hide the next note so named."""
+    memory = target.memory
+    plain = memory.id == derived_id("page", memory.source) and len(target.holders) == 1
+    in_repository = target.pool.name == "project" or target.ws.project.consented
+    return in_repository and not (plain and target.pool.name == "project" and not memory.supersedes)
 
 
-def _remove(ws: Workspace, folder: Path, name: str, memory: Memory) -> str:
-    """Returns the name that the file now has."""
-    page = edit.rewrite(folder, name, memory.id, None)
-    if ws.here and page.session:
-        ws.project.mark_edited(page.id)
-    # In the user's own folders an empty page stays, to say which turns were summarized.
-    husk = page.turns and folder.is_relative_to(ws.home.data)
-    if not page.memories and not husk:
-        (folder / name).unlink()
-        return name
-    return edit.drop_echo(folder, name, page, memory)
-
-
-def _remains(ws: Workspace, pool: Pool, memory: Memory) -> list[str]:
-    found = []
+def _remains(target: _Target) -> Iterator[str]:
+    ws, pool, memory = target.ws, target.pool, target.memory
     path = pool.path / (memory.source or "")
-    if pool.name == "project" and git.ask(pool.path, "log", "--all", "-1", "--", str(path)):
-        found.append(f"git history still holds it, in {memory.source}")
+    if pool.name == "project" and git.ask(ws.project.root, "log", "--all", "-1", "--", str(path)):
+        yield f"git history still holds it, in {memory.source}"
+    for holder, _ in target.holders:
+        if holder.name.startswith("team:"):
+            yield f"the team {holder.name[5:]} holds it until `cxp team push`, then in git history"
     if pool.project and memory.session and memory.agent:
         if archive.path_of(ws.project.archive, memory.agent, memory.session).exists():
-            found.append(
+            yield (
                 "the archive still holds its conversation;"
                 f" `cxp exclude {memory.session} --purge` removes that"
             )
-        found.append(f"{memory.agent}'s own transcript is not changed")
-    return found
-
-
-def _read(folder: Path, name: str) -> Page | None:
-    with suppress(BrokenPage):
-        return None if (folder / name).is_symlink() else read_page(folder, name)
-    return None
+        yield f"{memory.agent}'s own transcript is not changed"
+    for old in _closed(target):
+        yield f"{old[:8]}, which it superseded, stays closed"

@@ -39,7 +39,8 @@ class Progress(Struct, frozen=True):
     """How far a session has come."""
 
     keys: tuple[int, ...] = ()  # a hash of each turn
-    done: int = 0  # turns that need no summary: a fork's copy, or what a model has seen
+    copied: int = 0  # opening turns that belong to the session it was forked from
+    done: int = 0  # turns that need no summary: those, or what a model has seen
 
 
 class Ledger:

@@ -12,6 +12,7 @@ from cxp.core.intake import Clean, Loaded
 from cxp.core.ledger import Reading, name_of
 from cxp.model import CxpError, Memory, Problem, Summary
 from cxp.pool import archive, disk
+from cxp.pool.page import page_name
 from cxp.sources import Transcript
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Tally(Struct):
     failed: int = 0
     problems: list[Problem] = field(default_factory=list)
     insights: list[Memory] = field(default_factory=list)  # the new ones
+    drafted: list[str] = field(default_factory=list)  # the names of the pages that hold them
 
     def count(self, outcome: Outcome, sessions: int = 1) -> None:
         setattr(self, outcome, getattr(self, outcome) + sessions)
@@ -133,11 +135,13 @@ class Pipeline:
         return failures
 
     def _plans(self, sessions: Iterable[tuple[Clean, float]]) -> Iterator[Plan]:
-        excluded = self.capture.ws.settings.excluded_sessions
         for clean, modified in sessions:
             session = clean.session
             self.seen.add(archive.path_of(self.capture.project.archive, session.agent, session.id))
-            if session.subagent or any(is_session(session.id, each) for each in excluded):
+            barred = self.capture.ws.settings.bars(session.id)
+            if barred and not self.dry_run:  # so that its forks leave out what they copied
+                self.capture.ledger.claim(session, clean.keys, 0)
+            if session.subagent or barred:
                 self.tally.count("skipped")
                 continue
             plan = self.capture.plan(clean, modified)
@@ -170,6 +174,8 @@ class Pipeline:
                     bool(new) if self.dry_run else self.capture.store(job, page, plan.modified)
                 )
                 self.tally.insights += new
+                if new and job.ending:
+                    self.tally.drafted.append(page_name("sessions", page, job.ending))
         if error := next((r for r in results if isinstance(r, CxpError)), None):
             raise error
         if not self.dry_run:
@@ -196,11 +202,6 @@ class Pipeline:
         reading = Reading(transcript.version, directory, by, ids, problems, loaded.fingerprint)
         if not self.dry_run:
             self.capture.ledger.note([(transcript, reading)])
-
-
-def is_session(session: str, given: str) -> bool:
-    """Whether `given` is that session's id, or at least eight characters from its start."""
-    return session == given or (len(given) >= 8 and session.startswith(given))
 
 
 def _batches(loads: Iterable[Loaded], size: int) -> Iterator[list[Loaded]]:

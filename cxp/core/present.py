@@ -63,7 +63,10 @@ def warnings(memory: Memory) -> list[str]:
     found += [f"Flagged: {reason}" for reason in memory.flags[:3]]
     if memory.status == "superseded":
         found.append(f"Superseded by {', '.join(new[:8] for new in memory.superseded_by)}")
-    return found + (["Waiting for review"] if memory.status == "pending" else [])
+    if memory.status == "pending":
+        closed = ", ".join(old[:8] for old in memory.supersedes)
+        found.append("Waiting for review" + f", and would supersede {closed}" * bool(closed))
+    return found
 
 
 def fitting(blocks: Iterable[str], budget: int) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Projects: finding the one around a folder, and remembering those this user has worked in."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +24,10 @@ class Record(Struct, frozen=True):
     anchor: str  # the same for every work tree of one clone
     places: tuple[str, ...]  # every folder that it has been in, the main one first
     provisional: bool = False  # the id is random, as there was nothing to derive it from
+    birth: str = ""  # changes when its git folder is made anew
+    first_commit: str | None = None
+    remote: str | None = None
+    since: float = 0  # earlier transcripts are those of another repository that was at this path
 
 
 class Project(Struct, frozen=True):
@@ -77,8 +81,10 @@ class Project(Struct, frozen=True):
         if not self.is_edited(page_id):
             disk.write(self.store / "edited" / page_id, "")
 
-    def holds(self, directory: str, aliases: Iterable[str] = ()) -> bool:
-        """Whether a session that ran in `directory` belongs here."""
+    def holds(
+        self, directory: str, aliases: Iterable[str] = (), fenced: Collection[Path] = ()
+    ) -> bool:
+        """Whether a session that ran in `directory` belongs here, and not to a `fenced` folder."""
         if not os.path.isabs(directory):
             return False
         mine = {*self.places, *(Path(alias).expanduser().resolve() for alias in aliases)}
@@ -88,7 +94,7 @@ class Project(Struct, frozen=True):
                 return _anchor(folder) == self.record.anchor or folder in mine - {*self.places}
             if folder in mine:
                 return True
-            if _has_pool(folder) and not any(map(git.git_folder, folders)):
+            if folder in fenced or (_has_pool(folder) and not any(map(git.git_folder, folders))):
                 return False
         return False
 
@@ -109,7 +115,7 @@ def open_project(home: Home, root: Path) -> Project:
     usual = _load(home.data / "projects" / safe_name(anchor))
     known = [usual] if usual and usual.record.anchor == anchor else known_projects(home)
     found = next((p for p in known if p.record.anchor == anchor), None)
-    if found and str(root) in found.record.places:
+    if found and str(root) in found.record.places and found.record.birth == _birth(root):
         return replace(found, root=root)
     with disk.locked(home.write_lock):
         return _register(home, root, anchor)
@@ -120,8 +126,8 @@ def refreshed(project: Project) -> Project:
     record = project.record
     places = (*record.places, *map(str, git.worktrees(project.root)))
     record = replace(record, places=tuple(dict.fromkeys(places)))
-    if record.provisional and (lasting := _lasting_id(project.root)):
-        record = replace(record, id=lasting, provisional=False)
+    if not record.first_commit:
+        record = _identified(record, project.root)
     return project if record == project.record else _save(replace(project, record=record))
 
 
@@ -131,28 +137,67 @@ def known_projects(home: Home) -> list[Project]:
 
 
 def _register(home: Home, root: Path, anchor: str) -> Project:
-    known = known_projects(home)
-    lasting = _lasting_id(root)
-    same = (p for p in known if p.record.anchor == anchor)
-    moved = (p for p in known if p.id == lasting and not os.path.exists(p.record.anchor))
     main = anchor if git.git_folder(Path(anchor)) else str(root)
-    if old := next(same, None) or next(moved, None):
-        places = tuple(dict.fromkeys((main, *old.record.places, str(root))))
-        return _save(Project(root, old.store, replace(old.record, anchor=anchor, places=places)))
+    new = _identified(Record(new_id(), anchor, (main,), provisional=True), root)
+    known = known_projects(home)
+    old = next((p for p in known if p.record.anchor == anchor), None)
+    if old and not _is_same(old.record, new, root):
+        gone = f"{anchor}#{old.id[:8]}"  # a place that does not exist, so it can be found moved
+        _save(replace(old, record=replace(old.record, anchor=gone, places=(gone,))))
+        old, new = None, replace(new, since=_born(root))
+    old = old or next((p for p in known if _has_moved(p.record, new)), None)
+    places = tuple(dict.fromkeys((main, *(old.record.places if old else ()), str(root))))
+    if old:
+        record = replace(old.record, anchor=anchor, places=places, birth=new.birth)
+        return _save(Project(root, old.store, record))
     store = home.data / "projects" / safe_name(anchor)
-    while _load(store):  # it belongs to a project that has moved away
+    while _load(store):  # it belongs to a project that is no longer here
         store = store.with_name(f"{store.name}x")
-    places = tuple(dict.fromkeys((main, str(root))))
-    return _save(Project(root, store, Record(lasting or new_id(), anchor, places, not lasting)))
+    return _save(Project(root, store, replace(new, places=places)))
 
 
-def _lasting_id(root: Path) -> str | None:
+def _is_same(old: Record, new: Record, root: Path) -> bool:
+    """Whether the repository at a known path is the one that was there before."""
+    if not old.first_commit or old.birth == new.birth or not new.birth or old.id == new.id:
+        return True
+    same_remote = old.remote is not None and old.remote == new.remote  # a shallow clone
+    return same_remote or git.ask(root, "cat-file", "-e", old.first_commit) is not None
+
+
+def _has_moved(old: Record, new: Record) -> bool:
+    if old.id != new.id or old.anchor == new.anchor:
+        return False
+    return not os.path.exists(old.anchor) or bool(old.birth and old.birth == new.birth)
+
+
+def _identified(record: Record, root: Path) -> Record:
+    commit, remote = git.first_commit(root), git.origin(root)
+    remote = remote and git.normalise_remote(remote)
+    record = replace(record, birth=_birth(root), first_commit=commit, remote=remote)
+    lasting = _marked_id(root) or (commit and derived_id("project", commit))
+    return replace(record, id=lasting, provisional=False) if lasting else record
+
+
+def _marked_id(root: Path) -> str | None:
     with suppress(OSError, ValueError):
         marker = root / POOL / ID_FILE
         if not marker.is_symlink() and (found := UUID.search(marker.read_text("utf-8")[:100])):
             return found[0]
-    commit = git.first_commit(root)
-    return derived_id("project", commit) if commit else None
+    return None
+
+
+def _birth(root: Path) -> str:
+    common = git.common_folder(root)
+    with suppress(OSError):
+        return f"{common.stat().st_ino}:{_born(root)}" if common else ""
+    return ""
+
+
+def _born(root: Path) -> float:
+    """Git writes this file when it makes the repository, and never again."""
+    with suppress(OSError):
+        return ((git.common_folder(root) or root) / "description").stat().st_mtime
+    return 0
 
 
 def _anchor(root: Path) -> str:

@@ -62,13 +62,17 @@ def _release(ws: Workspace, name: str, ids: set[str]) -> str:
         disk.move(project.pending / name, project.drafts / name)
         return name
     # A published file is never rewritten, so each approval of a part is a file of its own.
-    # The page's title could give away what was not approved.
-    part = replace(
-        page, id=derived_id(page.id, *sorted(ids)), title=chosen[0].title, intro="", memories=chosen
-    )
+    # The page's title and tags could give away what was not approved.
+    part = replace(page, id=derived_id(page.id, *sorted(ids)), title=chosen[0].title)
+    part = replace(part, intro="", tags=(), memories=tuple(map(_own_tags, chosen)))
     released = renamed(name, part.title, f"-p{part.id[:6]}")
     project.mark_edited(part.id)
     disk.write(project.drafts / released, render(part))
     for memory in chosen:
         edit.rewrite(project.pending, name, memory.id, None)
     return released
+
+
+def _own_tags(memory: Memory) -> Memory:
+    said = f"{memory.title} {memory.content}".lower()
+    return replace(memory, tags=tuple(tag for tag in memory.tags if tag.lower() in said))

@@ -80,8 +80,16 @@ class Settings(Struct, frozen=True):
         "project.excluded_sessions", (), "Ids of sessions that are never read."
     )
 
+    def bars(self, session: str | None) -> bool:
+        return any(is_session(session or "", each) for each in self.excluded_sessions)
+
     def by_key(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
+
+
+def is_session(session: str, given: str) -> bool:
+    """Whether `given` is that session's id, or at least eight characters from its start."""
+    return session == given or (len(given) >= 8 and session.startswith(given))
 
 
 def load(config: Path, folders: Sequence[Path] = (), pool: Path | None = None) -> Settings:
@@ -108,12 +116,21 @@ def shared(pool: Path) -> tuple[dict[str, Any], list[Problem]]:
     path = pool / "config.toml"
     try:
         given = dict(_flatten(read_file(disk.inside(pool, path.name))))
-        allowed = {key: value for key, value in given.items() if key in SHARED}
-        parsed = _checked(allowed, str(path)).by_key()
     except CxpError as error:
-        return {}, [Problem(str(path), f"ignored: {str(error).removeprefix(f'{path}: ')}")]
-    ignored = [Problem(str(path), f"a pool cannot set {k!r}") for k in given if k not in SHARED]
-    return {key: parsed[key] for key in allowed if parsed[key]}, ignored
+        reason = str(error).removeprefix(f"{path}: ")
+        if pool.is_symlink() or path.is_symlink():
+            return {}, [Problem(str(pool), reason)]
+        # What it asked for cannot be known, so nothing may be published unseen.
+        return {"project.review": True}, [Problem(str(path), f"{reason}; review is on meanwhile")]
+    values, problems = {}, []
+    for key, value in given.items():
+        try:
+            if key not in SHARED:
+                raise CxpError(f"a pool cannot set {key!r}")
+            values[key] = _checked({key: value}, "ignored").by_key()[key]
+        except CxpError as error:
+            problems.append(Problem(str(path), str(error)))
+    return {key: value for key, value in values.items() if value}, problems
 
 
 def unknown_keys(config: Path) -> list[Problem]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from cxp.core import conversations, discovery, forget, git, projects, publish, settings, vectors
+from cxp.core import conversations, copies, discovery, git, projects, publish, settings, vectors
 from cxp.core.capture import Capture
 from cxp.core.ledger import Ledger, LedgerDamaged, Reading, name_of, open_ledger
 from cxp.core.pipeline import Pipeline, Tally
@@ -74,14 +74,13 @@ def _sync(ws: Workspace, request: Request, summarizer: Summarizer, listen: Liste
     with disk.locked(ws.project.store / "sync.lock", request.patience):
         ws.here = projects.refreshed(ws.project)
         if not request.dry_run:
-            forget.follow_tombstones(ws)
-            report.missing = publish.settle(ws)
+            copies.settle(ws)
         try:
             _capture(ws, request, summarizer, report, listen)
         except LedgerDamaged:
             _capture(ws, request, summarizer, report, listen)
+        _publish(ws, request, report)
         if not request.dry_run:
-            _publish(ws, request, report)
             conversations.prune(ws)
     if not request.dry_run:
         _index(ws, request, report, listen)
@@ -158,15 +157,23 @@ def _is_current(transcript: Transcript, before: Reading, summarizer: Summarizer)
 
 def _publish(ws: Workspace, request: Request, report: Report) -> None:
     project = ws.project
+    report.missing = copies.missing(ws)
     allowed = not request.private and (project.consented or not request.unattended)
     if allowed and git.in_the_middle(project.root):
         report.notes.append("nothing was published, as a merge or rebase is under way")
-    elif allowed:
-        if not request.unattended:
-            report.restored = publish.restore(ws, report.missing, request.restore)
-            report.missing = [] if report.restored else report.missing
+        allowed = False
+    if allowed and not request.unattended and (request.restore or not disk.entries(project.pool)):
+        report.restored, report.missing = report.missing, []
+    if request.dry_run:
+        if allowed and not request.unattended and not ws.settings.review:
+            report.published = sorted({*publish.publishable(ws), *report.drafted})
+        return
+    copies.restore(ws, report.restored)
+    if allowed:
         report.published = publish.publish(ws, request.ended if request.unattended else None)
-    report.private = len(publish.waiting(project))
+    elif request.private:
+        publish.hold(ws)
+    report.private = len(publish.publishable(ws))
 
 
 def _index(ws: Workspace, request: Request, report: Report, listen: Listener) -> None:

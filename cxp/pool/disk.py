@@ -67,6 +67,8 @@ def write(path: Path, data: bytes | str) -> None:
             file.write(data.encode() if isinstance(data, str) else data)
             file.flush()
             os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            temporary.chmod(path.stat().st_mode & 0o777)
         move(temporary, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
@@ -105,11 +107,11 @@ def checksum(path: Path) -> bytes | None:
 
 
 def entries(folder: Path | str) -> list[os.DirEntry[str]]:
-    """What a folder holds; nothing if it is not there."""
+    """What a folder holds; nothing if it is not there, or not open to this user."""
     try:
         with os.scandir(folder) as found:
             return list(found)
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return []
 
 

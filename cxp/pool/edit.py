@@ -34,6 +34,8 @@ def rewrite(folder: Path, name: str, memory_id: str, new: Memory | None) -> Page
         for start, end in (spans[place] for place in reversed(places)):
             lines[start:end] = _section(new, page, lines[start:end]) if new else []
         text = head + "\n".join(lines).rstrip("\n") + "\n"
+    elif new and new.content == page.memories[0].content:
+        text = _with_keys(head, page.memories[0], new) + body
     elif new:
         text = _with_format(head, has_format(keys), "format" in keys, name)
         text += render_memory(new, page) + "\n"
@@ -49,10 +51,11 @@ def drop_echo(folder: Path, name: str, page: Page, removed: Memory) -> str:
     said = _words(f"{removed.title} {removed.content}")
     heading = (_words(text) for text in (page.title, page.intro) if text)
     echoes = any(len(words & said) > _ECHO * len(words) for words in heading)
-    if not page.turns or (page.memories and not echoes):
+    if page.document or (page.title and page.memories and not (echoes and page.turns)):
         return name
     title = page.memories[0].title if page.memories else "Forgotten"
-    _retitle(folder, name, title)
+    if page.title:  # a written memory has none, but its name was made from its words too
+        _retitle(folder, name, title)
     disk.move(folder / name, disk.inside(folder, renamed(name, title)))
     return renamed(name, title)
 
@@ -76,6 +79,16 @@ def _section(memory: Memory, page: Page, old: list[str]) -> list[str]:
     known = attributes(memory, page)
     unknown = {key: value for key, value in given.items() if key not in known}
     return [*render_memory(memory, page, unknown).split("\n"), ""]
+
+
+def _with_keys(head: str, old: Memory, new: Memory) -> str:
+    """A plain note's front matter, with what has changed. Its text stays as it was written."""
+    keys = ("type", "title", "importance", "tags", "files", "supersedes")
+    changed = {key: getattr(new, key) for key in keys if getattr(new, key) != getattr(old, key)}
+    kept = "\n".join(head.strip().split("\n")[1:-1]) + "\n"
+    for key in changed:
+        kept = re.sub(rf"(?im)^{key}\s*:.*\n(?:[ \t-].*\n)*", "", kept)
+    return f"---\n{kept.lstrip()}{syntax.front_matter(changed)[4:]}"
 
 
 def _with_format(head: str, ours: bool, taken: bool, name: str) -> str:

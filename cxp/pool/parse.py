@@ -28,6 +28,14 @@ def read_page(folder: Path, name: str) -> Page:
     return parse(read_text(folder / name), name)
 
 
+def try_page(folder: Path, name: str) -> Page | None:
+    """None for a file that is broken or gone. The index is what names such files."""
+    try:
+        return read_page(folder, name)
+    except BrokenPage:
+        return None
+
+
 def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:

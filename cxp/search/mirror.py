@@ -91,6 +91,10 @@ class Mirror(ABC):
         self._pools: dict[Path, tuple[int, Scanner]] = {}
         self._text: TextIndex | None = None
         self._seen: tuple[Any, ...] = ()
+        self.opened()
+
+    def opened(self) -> None:  # noqa: B027
+        """Called with each new connection."""
 
     def distrust(self) -> None:
         """Make the next refresh look at every file."""

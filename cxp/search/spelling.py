@@ -38,7 +38,7 @@ def _corrections(text: TextIndex, query: Query) -> dict[str, str]:
     if query.is_error or not 0 < len(unknown) <= _MOST_TYPOS:
         return {}
     analyze = analyzer().analyze
-    found = {}
+    found: dict[str, str] = {}
     for word in dict.fromkeys(_WORD.findall(query.text.lower())):
         for term in unknown.intersection(analyze(word)):
             near = set(analyze(" ".join(_edits(word))))

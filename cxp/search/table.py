@@ -93,6 +93,28 @@ class MemoryTable(Mirror):
     by_file = ("items", "pages", "problems", "links", "tombstones", "mentions")
     wanted = staticmethod(is_page)
 
+    def opened(self) -> None:
+        self._labels: dict[int, Pool] = {}
+        self.db.create_function("reaches", 2, self._reaches)
+        self.db.create_function("hides", 2, self._hides)
+
+    def _numbered(self, pools: Sequence[Pool]) -> dict[int, Pool]:
+        found = {self.pool(pool.path): pool for pool in pools}
+        self._labels |= found
+        return found
+
+    def _reaches(self, pool: int, other: int) -> bool:
+        """A project's pool may be a stranger's, so it closes nothing outside that project."""
+        labels = self._labels
+        known = pool in labels and other in labels
+        return known and labels[pool].project in (None, labels[other].project)
+
+    def _hides(self, pool: int, other: int) -> bool:
+        """What the repository serves follows its checkout, whatever was forgotten elsewhere."""
+        if not self._reaches(pool, other):
+            return False
+        return (self._labels[pool].name, self._labels[other].name) != ("private", "project")
+
     def insert(self, file: int, pool: int, root: Path, name: str) -> None:
         try:
             page = _cleaned(parse(printable(read_text(root / name)), name))
@@ -147,11 +169,9 @@ class MemoryTable(Mirror):
 
     def where(self, pools: Sequence[Pool], wanted: Filter) -> Where:
         """The rows of these pools that may be served and pass the filter."""
-        seen = numbers([self.pool(pool.path) for pool in pools])
-        clauses = [
-            f"+items.pool IN {seen}",
-            f"NOT EXISTS (SELECT * FROM tombstones t WHERE t.id = items.id AND t.pool IN {seen})",
-        ]
+        seen = numbers(self._numbered(pools))
+        stones = f"SELECT * FROM tombstones t WHERE t.id = items.id AND t.pool IN {seen}"
+        clauses = [f"+items.pool IN {seen}", f"NOT EXISTS ({stones} AND hides(t.pool, items.pool))"]
         values: list[object] = []
         closed = f"SELECT * FROM links l WHERE l.old = items.id AND {_holds(seen)}"
         if wanted.as_of:
@@ -162,6 +182,7 @@ class MemoryTable(Mirror):
             values += [wanted.as_of.timestamp()] * 3
         else:
             clauses.append("reworded IS NULL")
+            closed += f" AND {_HAS_BEGUN}"
             if wanted.only_superseded:
                 clauses.append(f"EXISTS ({closed})")
             elif not wanted.superseded:
@@ -187,7 +208,7 @@ class MemoryTable(Mirror):
 
     def load(self, pools: Sequence[Pool], rows: Collection[int]) -> dict[int, Memory]:
         """These rows in their given order, with what is derived: pool, status and successors."""
-        by_number = {self.pool(pool.path): pool for pool in pools}
+        by_number = self._numbered(pools)
         found = {}
         query = f"SELECT row, pool, record FROM items WHERE row IN {numbers(rows)}"
         for row, number, record in self.db.execute(query):
@@ -198,7 +219,8 @@ class MemoryTable(Mirror):
             )
         successors: dict[int, dict[str, float]] = {}
         query = f"""SELECT row, new, {_CLOSING_TIME} FROM items JOIN links l ON l.old = items.id
-                    WHERE row IN {numbers(rows)} AND {_holds(numbers(by_number))}"""
+                    WHERE row IN {numbers(rows)} AND {_holds(numbers(by_number))}
+                    AND {_HAS_BEGUN}"""
         for row, new, since in self.db.execute(query):
             successors.setdefault(row, {})[new] = since
         for row, links in successors.items():
@@ -215,7 +237,7 @@ class MemoryTable(Mirror):
         return list(self.load(pools, rows).values())
 
     def pages(self, pools: Sequence[Pool], where: Where) -> list[PageInfo]:
-        by_number = {self.pool(pool.path): pool for pool in pools}
+        by_number = self._numbered(pools)
         query = f"""SELECT pool, name, record FROM pages JOIN files USING (file)
                     WHERE +pool IN {numbers(by_number)} AND {where.sql}
                     ORDER BY created DESC, name DESC"""
@@ -225,7 +247,7 @@ class MemoryTable(Mirror):
         ]
 
     def problems(self, pools: Sequence[Pool]) -> list[Problem]:
-        by_number = {self.pool(pool.path): pool for pool in pools}
+        by_number = self._numbered(pools)
         query = f"""SELECT pool, name, reason, line FROM problems CROSS JOIN files USING (file)
                     WHERE pool IN {numbers(by_number)} ORDER BY name"""
         return [
@@ -236,6 +258,7 @@ class MemoryTable(Mirror):
 
 # A link stored with the older memory has no time of its own: it starts with its successor.
 _CLOSING_TIME = "coalesce(l.since, (SELECT min(n.begins) FROM items n WHERE n.id = l.new), 0)"
+_HAS_BEGUN = f"{_CLOSING_TIME} <= strftime('%s') + 300"  # allowing for a teammate's fast clock
 
 
 def _holds(pools: str) -> str:
@@ -244,7 +267,8 @@ def _holds(pools: str) -> str:
         f"EXISTS (SELECT * FROM {table} n WHERE n.id = l.new AND +n.pool IN {pools})"
         for table in ("items", "tombstones")
     )
-    return f"+l.pool IN {pools} AND (l.since IS NOT NULL OR {' OR '.join(known)})"
+    timed = f"(l.since IS NOT NULL OR {' OR '.join(known)})"
+    return f"+l.pool IN {pools} AND reaches(l.pool, items.pool) AND {timed}"
 
 
 def _leading_copy(pools: str, teams: str) -> str:

@@ -206,3 +206,21 @@ def test_the_python_interface(cxp):
     assert len(pool.call("memory_list")["results"]) == 2
     with pytest.raises(CxpError, match="unknown_tool"):
         pool.call("nothing")
+
+
+def test_a_fact_holds_until_its_successor_begins(cxp):
+    old = cxp.remember("The limit is 100.")["id"]
+    new = cxp.call(
+        "memory_supersede", old_id=old, content="The limit is 900.", valid_from="2999-01-01"
+    )
+    assert cxp.json("show", old)["status"] == "active"
+    assert old in ids(cxp.search("limit"))
+    assert ids(cxp.search("limit", "--as-of", "2999-06-01")) == [new["id"]]
+
+
+def test_changing_a_plain_notes_importance_leaves_its_text_alone(cxp):
+    cxp.pool.mkdir()
+    body = "# Deploy\n\n## Staging\n\nFirst this.\n"
+    (cxp.pool / "deploy.md").write_text(f"---\nimportance: 3\nowner: ops\n---\n{body}")
+    assert cxp.json("edit", cxp.memories()[0]["id"], "--importance", "8")["importance"] == 8
+    assert (cxp.pool / "deploy.md").read_text() == f"---\nowner: ops\nimportance: 8\n---\n{body}"

@@ -62,3 +62,26 @@ def test_a_rejected_successor_closes_nothing(cxp):
         "review", "reject", cxp.call("memory_supersede", old_id=old, content="Never ship.")["id"]
     )
     assert [memory["id"] for memory in cxp.memories()] == [old]
+
+
+def test_drafts_from_before_the_policy_are_reviewed_too(cxp):
+    cxp.run("config", "set", "project.review", "false")
+    transcript(cxp.folder, ROUNDING)
+    cxp.run("sync", "--private")
+    cxp.run("config", "set", "project.review", "true")
+    assert (cxp.json("sync")["published"], len(pending(cxp))) == ([], 1)
+
+
+@pytest.mark.parametrize("text", ['[project]\nreview = true\nisolated = "maybe"', "[project"])
+def test_a_fault_in_the_pools_settings_does_not_turn_review_off(cxp, text):
+    cxp.run("config", "unset", "project.review")
+    cxp.pool.mkdir()
+    (cxp.pool / "config.toml").write_text(text)
+    assert cxp.remember("Ship on Tuesdays.")["status"] == "pending"
+
+
+def test_what_is_struck_out_is_not_published_in_the_file_name(cxp):
+    memory = cxp.remember("Globex is about to churn, so exports must be quick.")
+    cxp.run("edit", memory["id"], "Exports must be quick.")
+    cxp.run("review", "approve", memory["id"])
+    assert "globex" not in repr(snapshot(cxp.pool)).lower()

@@ -161,3 +161,11 @@ def test_the_index_describes_every_tool(cxp):
     assert {"name": "query", "type": "string", "required": True} in tools["memory_search"]["args"]
     assert all(tool["summary"] for tool in tools.values())
     assert json.loads(cxp.tool("cxp_index", domain="chatlog"))["count"] < len(tools)
+
+
+def test_long_texts_in_a_gateway_list_are_cut_and_can_be_had_whole(cxp):
+    written = [cxp.remember(f"word{number} " * 5000) for number in range(3)]
+    answer = gateway(cxp, tool="memory_list")
+    assert len(json.dumps(answer)) < 30_000
+    assert [each["truncated"] for each in answer["result"]["results"]] == [True] * 3
+    assert cxp.call("memory_get", id=written[0]["id"])["content"] == written[0]["content"]

@@ -1,5 +1,7 @@
 """Which sessions belong to which project."""
 
+import re
+
 import pytest
 
 from tests.support import ROUNDING, TIMEOUT, User, commit, diagnosis, git, new_repo, transcript
@@ -7,7 +9,7 @@ from tests.support import ROUNDING, TIMEOUT, User, commit, diagnosis, git, new_r
 
 def words(cxp, *flags):
     cxp.run("sync", *flags)
-    return sorted(memory["content"].split()[1] for memory in cxp.memories())
+    return sorted(re.findall(r"(\w+)_loader", memory["content"])[0] for memory in cxp.memories())
 
 
 def test_subfolders_worktrees_links_and_former_names_are_one_project(cxp, home):
@@ -97,3 +99,31 @@ def test_other_projects_are_labelled_and_isolated_ones_hidden(cxp, home):
     cxp.tool("search_context", query="webhook", project_path=str(other.folder), failed=True)
     cxp.run("show", hit["id"], code=1)
     assert other.search("webhook")
+
+
+def test_an_unrelated_repository_at_a_reused_path_inherits_nothing(cxp, home):
+    transcript(cxp.folder, ROUNDING)
+    cxp.run("sync", "--private")
+    cxp.remember("Acme pays late.")
+    moved = User(cxp.folder.rename(home / "acme"))
+    cxp.folder.mkdir()
+    git(cxp.folder, "init", "-q")
+    commit(cxp.folder, "another start")
+    cxp.run("sync")
+    assert (cxp.memories(), cxp.pool.exists()) == ([], False)
+    assert len(moved.memories()) == 2
+
+
+def test_cloning_again_to_the_same_path_keeps_the_drafts(cxp, home):
+    transcript(cxp.folder, ROUNDING)
+    cxp.run("sync", "--private")
+    git(home, "clone", "-q", cxp.folder.rename(home / "upstream"), cxp.folder)
+    assert len(cxp.memories()) == 1
+
+
+def test_an_excluded_folder_is_not_read_from_the_one_above(home):
+    (home / "work/client").mkdir(parents=True)
+    User(home / "work/client").run("exclude")
+    transcript(home / "work/client", diagnosis("secret"))
+    transcript(home / "work/other", diagnosis("open"))
+    assert words(User(home / "work")) == ["open"]

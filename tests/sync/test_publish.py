@@ -124,3 +124,45 @@ def test_sync_all_makes_no_folder_in_anyones_repository(cxp, home):
     assert not cxp.pool.exists()
     assert not other.pool.exists()
     assert [hit["project"] for hit in cxp.search("webhook", "--all")] == [str(other.folder)]
+
+
+def test_what_was_synced_privately_waits_for_a_sync_that_publishes(cxp):
+    cxp.remember("Ship on Tuesdays.")
+    transcript(cxp.folder, ROUNDING)
+    cxp.run("sync", "--private")
+    cxp.tool("fetch_project_context")
+    assert cxp.pages() == []
+    assert len(cxp.json("sync")["published"]) == 1
+
+
+def test_a_dry_run_names_what_it_would_publish_and_restore(cxp):
+    synced(cxp)
+    shutil.rmtree(cxp.pool)
+    transcript(cxp.folder, TIMEOUT)
+    dry = cxp.json("sync", "--dry-run")
+    assert not cxp.pool.exists()
+    real = cxp.json("sync")
+    assert [len(dry[key]) for key in ("published", "restored")] == [1, 1]
+    assert (dry["published"], dry["restored"]) == (real["published"], real["restored"])
+
+
+def test_a_write_on_an_older_branch_does_not_block_the_way_back(cxp):
+    git(cxp.folder, "branch", "old")
+    synced(cxp)
+    commit(cxp.folder)
+    git(cxp.folder, "switch", "-q", "old")
+    cxp.tool("memory_write", content="Ship on Tuesdays.")
+    git(cxp.folder, "switch", "-q", "main")
+    assert len(cxp.memories()) == 2
+
+
+def test_a_session_excluded_by_its_summarys_id_is_not_published_nor_its_fork(cxp):
+    transcript(cxp.folder, ROUNDING, session="parent-session")
+    cxp.run("sync", "--private")
+    [draft] = cxp.memories()
+    assert "parent-session is excluded" in cxp.run("exclude", draft["source"][-11:-3]).err
+    transcript(cxp.folder, [*ROUNDING, *TIMEOUT], session="fork", ids="parent-session")
+    cxp.run("sync")
+    assert ["rounded" in page.read_text() for page in cxp.pages()] == [False]
+    assert {hit["session"] for hit in cxp.search("rounded", "--transcripts")} == {"parent-session"}
+    assert "8 characters" in cxp.run("exclude", "paren", code=2).err
