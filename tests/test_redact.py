@@ -20,7 +20,6 @@ SHA = noise(40, HEX)
 UUID = "-".join(noise(length, HEX) for length in (8, 4, 4, 4, 12))
 WORD = "Tq7" + noise(9)
 TOKENS = [
-    "cxp_" + noise(64, HEX),
     *(prefix + noise(36) for prefix in ("ghp_", "gho_", "npm_", "hf_", "whsec_", "AIza", "gsk_")),
     *(
         prefix + noise(60, ALNUM + "-_") + "A"
@@ -35,6 +34,7 @@ TOKENS = [
     "pypi-AgEI" + noise(70),
     "eyJ" + noise(20) + ".eyJ" + noise(40) + "." + noise(43),
     noise(9, string.digits) + ":AA" + noise(33),
+    "cxp_" + noise(64, HEX),
 ]
 SURROUNDINGS = [
     "{}",

@@ -54,6 +54,9 @@ class Pipeline:
         progress: Callable[[int], None],
         parallel: bool,
     ) -> None:
+        for _, entry in disk.walk(self.capture.project.archive):
+            if entry.name.startswith(disk.TEMPORARY) and not self.dry_run:  # left by a crash
+                Path(entry.path).unlink()
         directories = dict(todo)
         loads = self._loads(list(directories), readings, parallel)
         progress(done := 0)

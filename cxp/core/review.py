@@ -56,9 +56,10 @@ def _release(ws: Workspace, name: str, ids: set[str]) -> str:
     """Move these memories from a pending page to a draft. Returns the draft's name."""
     project = ws.project
     page = read_page(project.pending, name)
+    intact = not (page.session and project.is_edited(page.id))
     project.mark_edited(page.id)
     chosen = tuple(memory for memory in page.memories if memory.id in ids)
-    if len(chosen) == len(page.memories):
+    if intact and len(chosen) == len(page.memories):
         disk.move(project.pending / name, project.drafts / name)
         return name
     # A published file is never rewritten, so each approval of a part is a file of its own.

@@ -53,14 +53,14 @@ def search(
     now = wanted.as_of or datetime.now(UTC)
     query = parse_query(ws, text, now)
     pools = pools or ws.pools(everywhere or not ws.here, scope)
-    problems = ws.index.problems(pools)
-    if query.period and not query.terms:  # "what did we do last week?"
-        during = replace(wanted, since=query.period[0], until=query.period[1])
-        found = browse.annotate(ws, ws.index.select(pools, during, limit, order="important"))
-        return Results(
-            "keyword", [Hit(m, 1.0, {"period": 1.0}) for m in found], query, [], problems
-        )
-    result = ws.index.search(pools, query, wanted, mode, max(_CANDIDATES, 2 * limit))
+    with ws.index.one_look():
+        problems = ws.index.problems(pools)
+        if query.period and not query.terms:  # "what did we do last week?"
+            during = replace(wanted, since=query.period[0], until=query.period[1])
+            found = browse.annotate(ws, ws.index.select(pools, during, limit, order="important"))
+            hits = [Hit(memory, 1.0, {"period": 1.0}) for memory in found]
+            return Results("keyword", hits, query, [], problems)
+        result = ws.index.search(pools, query, wanted, mode, max(_CANDIDATES, 2 * limit))
     setting = rank.Setting(now, ws.root, usage.journal(ws.home).use, all_signals)
     best = rank.distinct(rank.rank(result.gathered, setting), limit + _SPARE)
     hits = rank.with_warnings(best, browse.annotate(ws, [hit.memory for hit in best]))[:limit]

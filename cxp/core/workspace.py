@@ -97,7 +97,7 @@ class Workspace:
             return settings.load(self.home.config)
         return settings.load(self.home.config, project.places[::-1], project.pool)
 
-    @property
+    @cached_property
     def index(self) -> Index:
         return open_index(self.home.cache, self.settings.model)
 

@@ -142,6 +142,7 @@ class Model:
             tokenizer.padding = tokenizer.truncation = None
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = options.inter_op_num_threads = 1
+            options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # both only grow
             options.log_severity_level = 4
             providers = ["CPUExecutionProvider"]
             session = onnxruntime.InferenceSession(str(files[0]), options, providers)

@@ -1,6 +1,8 @@
 """The index of every pool on this machine. Each question first brings its pools up to date."""
 
-from collections.abc import Callable, Collection, Sequence
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
@@ -57,13 +59,26 @@ class Index:
         self.model = Model(model)
         self._vector_folder = folder / "vectors"
         self._meanings: Meanings | None = None
+        self._request = threading.local()
 
     def _fresh(self, pools: Pools, work: Callable[[], T]) -> T:
         def refreshed() -> T:
-            self.table.refresh(pool.path for pool in pools)
+            done = getattr(self._request, "refreshed", set())
+            due = {(self.table.db, pool.path): pool.path for pool in pools}
+            self.table.refresh(path for key, path in due.items() if key not in done)
+            done.update(due)
             return work()
 
         return self.table.run(refreshed)
+
+    @contextmanager
+    def one_look(self) -> Iterator[None]:
+        """Within this, the thread looks at each pool's files only once."""
+        self._request.refreshed = set()
+        try:
+            yield
+        finally:
+            del self._request.refreshed
 
     def update(self, pools: Pools, rebuild: bool = False) -> None:
         """Make everything in these pools searchable by keywords."""
@@ -186,6 +201,8 @@ class Index:
 
     def meanings(self) -> "Meanings | None":
         """None while there is no model on this machine."""
+        if self._meanings:  # without waiting for another thread's search
+            return self._meanings
         with self.table.lock:
             if not self._meanings and self.model.files():
                 from cxp.search.meaning import Meanings
@@ -208,9 +225,10 @@ class Index:
                 notes.append("keyword search only: no embedding model yet; `cxp sync` fetches it")
             return None
         try:
+            vector = self.model.embed(text)
             if 0 < self.unembedded(pools) <= _EMBEDDED_ON_THE_SPOT:
                 meanings.fill(pools)
-            return self.model.embed(text)
+            return vector
         except CxpError as error:
             notes.append(f"keyword search only: {error}")
             return None
