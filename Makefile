@@ -23,6 +23,13 @@ pins: .venv/ready
 	$(BIN)/uv pip compile -q --universal --upgrade --extra dev --python-version 3.11 \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
+# Real agents against a scripted model, through a harness that is not part of this repository.
+HARNESS ?= ../shared/clients
+CLIENTS ?= /tmp/cxp-clients
+clients: .venv/ready
+	test -x $(CLIENTS)/bin/claude || $(HARNESS)/install.sh $(CLIENTS)
+	$(BIN)/python tests/clients/run.py $(HARNESS) $(CLIENTS)
+
 # Beside other tools, which it installs in a temporary folder. See docs/figures.md.
 bench: .venv/ready
 	$(BIN)/python -m pip install -q uv

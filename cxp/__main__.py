@@ -1,5 +1,6 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import gc
 import io
 import os
 import sys
@@ -13,10 +14,15 @@ def main() -> None:
         from cxp.agents import hook  # typer alone would take much of a hook's time
 
         hook.main(sys.argv[2:])
+    gc.set_threshold(50_000)  # collecting amid the imports costs a tenth of a short command
+    # Otherwise numpy starts a busy thread for each core, for matrices far too small to gain.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # and so does collecting on the way out
 
 
 def run(arguments: list[str]) -> int:
@@ -38,7 +44,10 @@ def run(arguments: list[str]) -> int:
     except OSError as error:
         warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         return 1
-    except (CxpError, sqlite3.OperationalError) as error:
+    except sqlite3.OperationalError as error:
+        warn(f"{error}; cxp's cache or data folder may be full or read-only (see `cxp doctor`)")
+        return 1
+    except CxpError as error:
         warn(str(error))
         return 2 if isinstance(error, BadInput) else 1
     return 0

@@ -1,7 +1,6 @@
 """The table of commands. A command's module is loaded only when it is run or described."""
 
 import difflib
-import os
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -9,9 +8,6 @@ import typer
 
 from cxp import __version__
 from cxp.cli.quick import QuickCommand, QuickGroup
-
-# Otherwise numpy starts a busy thread for each core, for matrices that are far too small to gain.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # By section of the help: each command, and its function or group in cxp.cli.
 COMMANDS = {

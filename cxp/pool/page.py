@@ -75,7 +75,7 @@ def closes(memory: Memory) -> dict[str, datetime | None]:
 
 def repeats(title: str, content: str) -> bool:
     """Whether the title only says again what the content says."""
-    title, content = (re.sub("[`*]", "", text).lower() for text in (title, content))
+    title, content = (text.replace("`", "").replace("*", "").lower() for text in (title, content))
     return title.rstrip(".…") in content
 
 

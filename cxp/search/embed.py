@@ -36,6 +36,10 @@ class Model:
         return hashlib.sha256(f"{self.name}:{size}".encode()).hexdigest()[:12]
 
     @property
+    def is_loaded(self) -> bool:
+        return self._loaded is not None
+
+    @property
     def is_remote(self) -> bool:
         named = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.repository)
         return bool(named) and not os.path.isdir(self.name)

@@ -65,7 +65,9 @@ class Meanings:
         return matrix
 
     def missing(self, pools: Sequence[Pool]) -> int:
-        if not self._matrices:  # a sync with nothing new need not load numpy
+        if not (
+            self._matrices or self.model.is_loaded
+        ):  # a sync with nothing new need not load numpy
             seen = numbers([self.table.pool(pool.path) for pool in pools])
             with self._repairing():
                 rows = self.table.db.execute(f"SELECT digest FROM items WHERE pool IN {seen}")

@@ -161,11 +161,11 @@ class Mirror(ABC):
 
     def text(self, patience: float = 5, rebuild: bool = False) -> TextIndex:
         """The text index, made current. If its writer stays busy, it is given as it is."""
-        generation = self._state()[0]
+        generation, flushed, _, last, _ = self._state()
         text = self._text = self._text or TextIndex(self.folder / f"terms-{generation}")
         if rebuild or self._behind(text):
             try:
-                with text.writer(patience) as writer:
+                with text.writer(patience, last - flushed) as writer:
                     self._flush(text, writer, rebuild)
             except disk.Busy:
                 if rebuild:
@@ -218,7 +218,8 @@ class Mirror(ABC):
         """The `count` best rows that are `allowed`, asking `top` for more until it has them."""
         limit = 2 * count
         while True:
-            scores = top(limit)
+            if not (scores := top(limit)):
+                return {}
             query = f"SELECT row FROM items WHERE row IN {numbers(scores)} AND {allowed.sql}"
             kept = {row for (row,) in self.db.execute(query, allowed.values)}
             if len(kept) >= count or len(scores) < limit:

@@ -32,18 +32,21 @@ def gather(
     text = table.text()
     numbers = [table.pool(pool.path) for pool in pools]
     query = respelt(text, numbers, query)
-    words, within = text.any_of(query.terms, FIELD_WEIGHTS), text.pools(numbers)
+    words = text.any_of(query.terms, FIELD_WEIGHTS)
+    # A filter keeps tantivy from skipping rows that cannot win, and `allowed` filters anyway.
+    within = text.pools(numbers) if 2 * text.size(numbers) < text.searcher.num_docs else None
     rows = table.best(lambda limit: text.top(words, within, limit), allowed, count)
     if similarity:
         rows |= table.best(similarity.top, allowed, count)
     scores = text.top(words, text.rows(rows), len(rows))
     cosines = similarity.of(rows) if similarity else {}
     said = text.having(query.key_terms, "text", rows)
-    around = text.having(query.key_terms, "context", rows)
+    known = frozenset[str]().union(*said.values())
+    around = text.having([term for term in query.key_terms if term not in known], "context", rows)
     found = [
         Candidate(memory, scores.get(row, 0.0), len(said.get(row, ())), cosines.get(row))
         for row, memory in table.load(pools, rows).items()
     ]
-    known = frozenset().union(*said.values(), *around.values())
+    known = known.union(*around.values())
     saw_all = similarity and len(rows) < count
     return Gathered(query, found, known, len(rows) if saw_all else text.size(numbers))

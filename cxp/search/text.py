@@ -1,6 +1,5 @@
 """A tantivy index over numbered rows. It stores no text, only terms."""
 
-import shutil
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,8 @@ from cxp.pool.disk import Busy
 from cxp.search.analysis import analyzer, expand
 
 FIELDS = ("text", "title", "context", "error")
-_HEAP = 48_000_000  # fixed, as is the one thread, whatever the machine
+_HEAP = 32_000_000  # fixed, as is the number of threads, whatever the machine
+_MANY_ROWS = 3000
 _SCORE_BITS = 24  # what a 32-bit float holds exactly
 
 Weights = Mapping[str, float]
@@ -40,16 +40,13 @@ class TextIndex:
         self.searcher = self.index.searcher()
         return self.searcher.num_docs
 
-    def remove(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-
     @contextmanager
-    def writer(self, patience: float) -> Iterator[tantivy.IndexWriter]:
+    def writer(self, patience: float, rows: int = 0) -> Iterator[tantivy.IndexWriter]:
         """The one writer across processes. Nothing is committed unless the caller does it."""
         deadline = time.monotonic() + patience
         while True:
             try:
-                writer = self.index.writer(_HEAP, 1)
+                writer = self.index.writer(_HEAP, 2 if rows > _MANY_ROWS else 1)
                 break
             except ValueError as error:
                 if "LockBusy" not in str(error):
@@ -115,10 +112,12 @@ class TextIndex:
         """How many rows have `term` in their text."""
         return self.searcher.doc_freq("text", term)
 
-    def top(self, query: Query, within: Query, limit: int) -> dict[int, float]:
+    def top(self, query: Query, within: Query | None, limit: int) -> dict[int, float]:
         """The best rows and their scores, best first."""
-        both = [(Occur.Must, query), (Occur.Must, Query.const_score_query(within, 0.0))]
-        hits = self.searcher.search(Query.boolean_query(both), max(limit, 1), count=False).hits
+        if within:
+            unscored = Query.const_score_query(within, 0.0)
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, unscored)])
+        hits = self.searcher.search(query, max(limit, 1), count=False).hits
         rows = self.searcher.fast_field_values("row", [address for _, address in hits])
         return {int(row or 0): score for row, (score, _) in zip(rows, hits, strict=True)}
 

@@ -1,24 +1,28 @@
 """Vectors in memory, and their comparison."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cxp.search.vector_store import VectorStore
 
-_BLOCK = 1024
+_BLOCK = 4096
+_SMALL_BLOCK = 256
 _EXACT_UP_TO = 20_000  # past this, sign bits choose which rows are worth an exact comparison
-_RESCORED = 2_000
+_RESCORED = 1_000
 
 
 class Block:
-    """Up to `_BLOCK` vectors, so that adding one never copies them all."""
+    """A run of vectors, so that adding one never copies them all."""
 
     def __init__(self, rows: Sequence[int], data: bytes) -> None:
         self.rows = np.array(rows, dtype=np.int64)
         self.values = np.frombuffer(data, dtype=np.int8).reshape(len(rows), -1)
-        self.norms = np.linalg.norm(self.values.astype(np.float32), axis=1) + 1e-9
+        self.norms = (
+            np.sqrt(np.einsum("ij,ij->i", self.values, self.values, dtype=np.float32)) + 1e-9
+        )
         self.signs = _signs(self.values)
 
 
@@ -33,27 +37,24 @@ class Matrix:
 
     def extend(self, new: Iterable[tuple[int, bytes]], store: VectorStore) -> None:
         """Take in the rows after `last_row`, and any vectors that have been stored since."""
-        wanted = dict(new)
-        self.last_row = max(wanted, default=self.last_row)
-        self.missing |= wanted
+        waiting: Iterable[tuple[int, bytes]] = new
         if (version := store.version()) != self.version:
-            self.version, wanted = version, self.missing
-        rows = list(wanted)
-        for start in range(0, len(rows), _BLOCK):
-            batch = {row: self.missing[row] for row in rows[start : start + _BLOCK]}
+            waiting, self.missing = chain(self.missing.items(), new), {}
+        rows = iter(waiting)
+        while batch := dict(islice(rows, _BLOCK)):
             stored = store.get(list(batch.values()))
             self._add({row: stored[digest] for row, digest in batch.items() if digest in stored})
+            self.missing |= {row: digest for row, digest in batch.items() if digest not in stored}
+        self.version = version
 
     def _add(self, vectors: dict[int, bytes]) -> None:
         if not vectors:
             return
         rows, data = list(vectors), b"".join(vectors.values())
-        if self.blocks and len(self.blocks[-1].rows) + len(rows) <= _BLOCK:
+        if self.blocks and len(self.blocks[-1].rows) < _SMALL_BLOCK:
             last = self.blocks.pop()
             rows, data = last.rows.tolist() + rows, last.values.tobytes() + data
         self.blocks.append(Block(rows, data))
-        for row in vectors:
-            del self.missing[row]
 
 
 class Similarity:
@@ -70,7 +71,8 @@ class Similarity:
     def top(self, limit: int) -> dict[int, float]:
         places = np.arange(len(self.rows))
         if len(places) > max(_EXACT_UP_TO, 4 * limit):
-            distances = [np.bitwise_count(b.signs ^ self.signs).sum(axis=1) for b in self.blocks]
+            differing = (np.bitwise_count(block.signs ^ self.signs) for block in self.blocks)
+            distances = [bits.sum(axis=0, dtype=np.int32) for bits in differing]
             keep = max(_RESCORED, 4 * limit)
             places = np.sort(np.argpartition(np.concatenate(distances), keep)[:keep])
         cosines = self._cosines(places)
@@ -92,5 +94,6 @@ class Similarity:
 
 
 def _signs(values: NDArray[np.int8]) -> NDArray[np.uint64]:
+    """One column for each vector, since summing down columns is many times faster."""
     bits = np.packbits(values > 0, axis=1)
-    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
+    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64).T.copy()

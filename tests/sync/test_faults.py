@@ -134,7 +134,7 @@ def test_while_another_process_holds_the_index_writes_are_saved_and_reads_go_on(
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     real = type(text).writer
-    monkeypatch.setattr(type(text), "writer", lambda self, patience: real(self, 0.05))
+    monkeypatch.setattr(type(text), "writer", lambda self, *_: real(self, 0.05))
     with subprocess.Popen([sys.executable, "-c", hold, text.folder], **pipes) as holder:
         holder.stdout.readline()
         cxp.remember("Drain the zeppelin queue.")

@@ -20,7 +20,6 @@ from cxp.pool import disk
 from cxp.search import database, scan
 from cxp.search.analysis import STOP_WORDS
 from cxp.search.index import Index
-from cxp.search.mirror import numbers
 from cxp.search.table import Filter, MemoryTable, Pool, digest_of, meaning_of
 
 _COUNT = 8
@@ -58,9 +57,9 @@ def close_to(
         known.catch_up([pool.path for pool in pools], thorough)
         allowed = table.where(pools, Filter())
         rows = [*table.best(known.sharing(memory), allowed, _COUNT)]
-        alike = f"row IN {numbers(known.texts.get(hash(plain(memory)), ()))} OR digest = ?"
-        query = f"SELECT row FROM items WHERE ({alike}) AND {allowed.sql}"
-        rows += [row for (row,) in table.db.execute(query, (digest_of(memory), *allowed.values))]
+        same = table.db.execute("SELECT row FROM items WHERE digest = ?", (digest_of(memory),))
+        alike = [*known.texts.get(hash(plain(memory)), ()), *(row for (row,) in same)]
+        rows += table.best(lambda limit: dict.fromkeys(alike[:limit], 1), allowed, _COUNT)
         cosines: dict[int, float] = {}
         if meanings and vector:
             similarity = meanings.similarity(pools, vector)
