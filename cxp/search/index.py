@@ -63,7 +63,7 @@ class Index:
 
     def _fresh(self, pools: Pools, work: Callable[[], T]) -> T:
         def refreshed() -> T:
-            done = getattr(self._request, "refreshed", set())
+            done: set[object] = getattr(self._request, "refreshed", set())
             due = {(self.table.db, pool.path): pool.path for pool in pools}
             self.table.refresh(path for key, path in due.items() if key not in done)
             done.update(due)

@@ -1,0 +1,68 @@
+"""What a released version stored must open, whole, in every later one.
+
+`frozen/1` is a format 1 pool with its data folder and settings. Never change it.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROUNDING, TIMEOUT, User, diagnosis, grow, snapshot, transcript
+
+FROZEN = Path(__file__).with_name("frozen") / "1"
+
+
+@pytest.fixture
+def cxp(home, monkeypatch):
+    """The project was in another folder then, and is recognised as having moved."""
+    shutil.copytree(FROZEN, home / "cxp", ignore=shutil.ignore_patterns("ContextPool"))
+    shutil.copytree(FROZEN / "ContextPool", home / "shop/ContextPool")
+    monkeypatch.setenv("CXP_HOME", str(home / "cxp"))
+    return User(home / "shop")
+
+
+def test_every_memory_is_served_as_it_was(cxp):
+    memories = cxp.memories("--status", "all") + cxp.memories("--status", "pending")
+    assert sorted((m["content"].split()[-1], m["pool"], m["status"]) for m in memories) == [
+        ("Fridays.", "project", "active"),
+        ("Postgres.", "project", "active"),
+        ("Redis.", "project", "superseded"),
+        ("days.", "project", "active"),
+        ("emoji.", "project", "active"),
+        ("empty.", "private", "active"),
+        ("first.", "project", "active"),
+        ("review.", "pending", "pending"),
+        ("sources.", "namespace:research", "active"),
+        ("subjects.", "user", "active"),
+        ("sum.", "project", "active"),
+    ]
+    planners = cxp.call("memory_list", agent_id="planner")["results"]
+    assert {"agent:planner", "namespace:research"} < {memory["pool"] for memory in planners}
+
+
+def test_history_flags_the_archive_settings_and_tokens_are_kept(cxp):
+    [rule] = cxp.search("Fridays")
+    assert (rule["id"][:8], rule["flags"], rule["tags"]) == (
+        "f1f37454",
+        ["we ship daily now"],
+        ["release"],
+    )
+    assert cxp.search("ship", "--as-of", "2026-02-01")[0]["content"] == "Ship on Tuesdays."
+    assert (
+        "0.335"
+        in cxp.json("show", cxp.search("rounded")[0]["id"], "--evidence")["evidence"][-1]["text"]
+    )
+    assert cxp.json("config", "get", "project.review")["value"]
+    assert "ci" in cxp.run("token", "list").out
+
+
+def test_a_sync_goes_on_where_it_stopped_and_can_restore_the_pool(cxp):
+    before = snapshot(cxp.pool)
+    session = cxp.search("rounded")[0]["session"]
+    grow(transcript(cxp.folder, [*ROUNDING, *TIMEOUT], session), cxp.folder, diagnosis("later"))
+    assert cxp.json("sync")["insights"] == 1
+    assert snapshot(cxp.pool) == before
+    shutil.rmtree(cxp.pool / "sessions")
+    cxp.run("sync", "--restore")
+    assert snapshot(cxp.pool) == before
