@@ -129,8 +129,9 @@ def _tell(report: Report, request: Request) -> None:
         note("  ".join([" " * 9, *(f"{getattr(report, key):>9,}" for key in COUNTS)]))
     if report.insights:
         would = "Would learn" if request.dry_run else "Learnt"
-        best = sorted(report.insights, key=lambda memory: -memory.importance)[:_TOP]
-        among = ", among them" if report.insights[_TOP:] else ""
+        different = {memory.title: memory for memory in report.insights}.values()
+        best = sorted(different, key=lambda memory: -memory.importance)[:_TOP]
+        among = ", among them" if len(best) < len(report.insights) else ""
         note(f"\n{would} {plural(len(report.insights), 'insight')}{among}:")
         for memory in best:
             print(f"  {output.headline(memory)}", flush=True)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 
 from cxp.core.workspace import Workspace
 from cxp.model import CxpError
@@ -37,6 +38,8 @@ def _download(ws: Workspace, announce: Callable[[str], None], retry: bool) -> No
     model = ws.index.model
     if not model.is_remote:
         raise CxpError(f"{model.name} does not hold tokenizer.json and an ONNX model")
+    if not find_spec("onnxruntime"):
+        raise CxpError("onnxruntime is not installed; it may not exist for this Python yet")
     if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
         raise CxpError("HF_HUB_OFFLINE is set, and the embedding model is not on this machine")
     failed = ws.home.cache / f"download-failed-{model.key}"

@@ -77,7 +77,7 @@ def rank(found: Gathered, setting: Setting) -> list[Hit]:
     exact = any(c.matched == len(found.query.key_terms) for c in found.candidates)
     hits = []
     for c in found.candidates:
-        if related(c, found.query, closest, exact):
+        if related(c, found.query, best, closest, exact):
             base = dict(relevance(c, best, closest))
             factors = dict(lifts(found.query, c, setting))
             raw = {"bm25": c.keywords} | ({} if c.cosine is None else {"cosine": c.cosine})
@@ -120,7 +120,7 @@ def _digits(count: int) -> float:
     return min(math.log10(max(count, 1)), 3.5)
 
 
-def related(c: Candidate, query: Query, closest: float, exact: bool) -> bool:
+def related(c: Candidate, query: Query, best: float, closest: float, exact: bool) -> bool:
     """A lower bar, for the results that follow a good one.
 
     When some memory has every key term (`exact`), a match in its session alone is not enough.
@@ -129,7 +129,8 @@ def related(c: Candidate, query: Query, closest: float, exact: bool) -> bool:
     if c.cosine is None:
         return by_words
     if by_words:
-        return c.matched >= 2 or _has_most(c.matched, query) or c.cosine >= 0.15
+        leads = c.keywords >= 0.7 * best  # perhaps by its session's goal alone
+        return leads or c.matched >= 2 or _has_most(c.matched, query) or c.cosine >= 0.15
     return c.cosine >= max(0.2, 0.6 * closest)
 
 

@@ -102,3 +102,11 @@ def test_the_sign_scan_of_a_large_pool_finds_the_nearest(tmp_path, monkeypatch):
     similarity = vectors.Similarity(bytes(values[2500] // 2 + values[7] // 3), [matrix])
     assert list(similarity.top(2)) == [2500, 7]
     assert similarity.of([7]) == pytest.approx({7: similarity.top(2)[7]})
+
+
+def test_the_words_of_the_request_find_an_answer_that_shares_none_of_them(cxp, model):
+    cause = "Root cause: 19.99 * 100 is 1998.99 as a float, and `int()` truncates it to 1998."
+    transcript(cxp.folder, [("user", "Invoices are a few cents short. Why?"), ("assistant", cause)])
+    transcript(cxp.folder, TIMEOUT)
+    cxp.run("sync")
+    assert "truncates" in cxp.search("why are invoices short")[0]["content"]
