@@ -24,7 +24,7 @@ def connect(path: Path, schema: str) -> sqlite3.Connection:
 
 def _connect(path: Path, schema: str) -> sqlite3.Connection:
     path.parent.mkdir(parents=True, exist_ok=True)
-    db = sqlite3.connect(path, _PATIENCE, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
     try:
         # Secure deletion overwrites forgotten text.
         db.executescript("PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;")
