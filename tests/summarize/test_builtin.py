@@ -318,7 +318,7 @@ TEXT = st.lists(st.sampled_from([*PIECES, *"\n\n  :,.?`*#()[|>", "- ", " — ", 
 @given(st.lists(st.tuples(st.sampled_from([user, agent]), TEXT), max_size=4))
 def test_any_conversation_gives_well_formed_insights(said):
     made = summary(*(speaker("".join(pieces)) for speaker, pieces in said))
-    assert made.title.strip() and len(made.goal) <= 240
+    assert made.title.strip() and len(made.goal) <= 660
     for insight in made.insights:
         assert insight.type in TYPES and 1 <= insight.importance <= 10
         assert insight.title.strip() and "\n" not in insight.title
@@ -386,7 +386,7 @@ def test_a_heading_that_names_the_fault_is_the_title_without_its_grade():
         "`close()` waits for the writer while it holds the lock, so `flush()` hangs."
     )
     (found,) = insights(user("Review this."), agent(review))
-    assert found.title == "Deadlock between flush and close"
+    assert found.title.startswith("Deadlock between flush and close: close() waits for the writer")
 
 
 def test_a_pasted_error_reaches_an_explanation_that_comes_later():
@@ -399,3 +399,97 @@ def test_a_pasted_error_reaches_an_explanation_that_comes_later():
 def test_a_request_that_only_points_at_a_link_is_no_goal():
     asked = user("can you read this and tell me what is up https://example.com/issues/3")
     assert summary(asked, agent(DIAGNOSIS)).goal == ""
+
+
+@pytest.mark.parametrize(
+    ("asked", "said", "kind"),
+    [
+        ("Where do sessions go?", "We decided to drop Redis and use Postgres instead.", "decision"),
+        ("And the cache?", "Redis was dropped for the cache. We now use Postgres.", "decision"),
+        ("Which queue?", "We'll go with SQS for the email queue.", "decision"),
+        ("Which logger?", "The API now uses pino instead of winston.", "decision"),
+        ("Login is broken", "The form posts to `/v1/login`, but the route moved to `/v2`.", "bug"),
+        ("It crashes", "The crash comes from a circular import of `a.py` and `signals.py`.", "bug"),
+        ("In this repo we write commit messages in the imperative.", "Noted.", "convention"),
+        ("Every new endpoint needs an integration test.", "Understood.", "convention"),
+    ],
+)
+def test_one_plain_statement_is_enough_for_a_short_session(asked, said, kind):
+    assert [found.type for found in insights(user(asked), agent(said))] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("said", "title"),
+    [
+        (
+            "Nightly exports were slow for months. The root cause is that `paginate()` counts "
+            "every row for each page.",
+            "paginate() counts every row for each page",
+        ),
+        (
+            "Changed the invoice parser in `billing/parse.py` so it now:\n\n"
+            "- rejects negative totals instead of crashing on them\n- logs the supplier",
+            "The invoice parser now rejects negative totals instead of crashing on them",
+        ),
+        (
+            "Added `RowStream` with `open()`, `push()`, and `close()` methods — streams invoice "
+            "rows to disk instead of holding them all. Large tenants ran out of memory.",
+            "RowStream streams invoice rows to disk instead of holding them all",
+        ),
+        (
+            "### Missing lock release\n\n`flush_queue()` returns early on an empty batch, so the "
+            "next writer hangs.",
+            "Missing lock release in flush_queue()",
+        ),
+    ],
+)
+def test_a_title_is_the_claim_with_its_subject(said, title):
+    (found,) = insights(user("Look into the exports."), edit("a.py"), agent(said))
+    assert found.title == title
+
+
+def test_a_workaround_that_is_taken_out_again_is_dropped():
+    workaround = (
+        "The workaround is a manual retry loop around `upload()`, because the storage client "
+        "gives up on the first timeout."
+    )
+    removal = "Removed the manual retry loop from `upload()`: the storage client now retries."
+    turns = (user("Uploads fail."), edit("up.py"), agent(workaround))
+    assert workaround in everything(*turns)
+    later = (user("Upgrade the client."), edit("up.py"), agent(removal))
+    assert workaround not in everything(*turns, *later)
+
+
+def test_a_description_of_what_was_then_changed_is_dropped():
+    state = (
+        "`limits.py` applies one quota per tenant, and only counts requests that reach "
+        "`dispatch()`. Cached replies skip it, so they are free."
+    )
+    turns = (user("How does the quota apply to cached replies?"), agent(state))
+    assert everything(*turns) == state
+    assert everything(*turns, user("Count them too."), edit("api/limits.py")) == ""
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "The suite is failing because my change broke the total that `report()` prints.",
+        "The header is `X-Trace`, not `X-Request`. But that's fine, since `grep()` takes both.",
+    ],
+)
+def test_a_slip_or_a_dismissed_worry_is_not_kept(aside):
+    assert insights(user("Go on."), agent(aside), run(), agent("Done.")) == ()
+
+
+def test_the_goal_adds_later_requests_on_the_pages_other_topics():
+    made = summary(
+        user("Find out why the scheduler loses nightly jobs."),
+        agent(DIAGNOSIS),
+        user("commit and push"),
+        user("can you check why avatar uploads show a stale image?"),
+        agent(GUESS),
+    )
+    assert made.goal == (
+        "Find out why the scheduler loses nightly jobs. "
+        "Later: Check why avatar uploads show a stale image."
+    )

@@ -26,8 +26,10 @@ def summarize(session: Session, start: int = 0, earlier: Sequence[Memory] = ()) 
     """
     spans = exchanges(session.turns, start)
     drafts = select(session.turns, spans, start, earlier)
-    goal = overview.goal(session.turns, start)
-    topics = details.topics([*(draft.content for draft in drafts), goal], _TOPICS)
+    subject = frozenset[str]().union(*(draft.terms for draft in drafts))
+    asked = overview.requests(session.turns, start, subject)
+    goal = " Later: ".join(asked)
+    topics = details.topics([*(draft.content for draft in drafts), *asked], _TOPICS)
     known = details.known_files(session.turns)
     kinds = [kind_of(draft) for draft in drafts]
     errors = details.errors_of(drafts, kinds, spans)
@@ -47,7 +49,7 @@ def summarize(session: Session, start: int = 0, earlier: Sequence[Memory] = ()) 
     ]
     insights.sort(key=lambda insight: -insight.importance)
     tags = topics[:_SESSION_TAGS]
-    title = overview.session_title(session, start, goal, insights, tags)
+    title = overview.session_title(session, start, asked[0] if asked else "", insights, tags)
     return Summary(title, tuple(insights), goal, tags)
 
 

@@ -102,7 +102,11 @@ def _with_question(answer: Passage, exchange: Exchange) -> Passage:
         return answer
     text = language.capitalized(without_opener(question))
     asked = language.Sentence(text, frozenset(), language.terms(text))
-    return joined(paragraph([asked]), answer) if len(asked.terms) >= 2 else answer
+    return (
+        joined(paragraph([asked]), answer)
+        if len(asked.terms) >= 1 + (not asked.text.startswith("Why "))
+        else answer
+    )
 
 
 def _conclusions(report: str) -> str:

@@ -24,10 +24,13 @@ _PREAMBLE = re.compile(r"(?:here(?:['’]s| is| are)|voici)\b", re.IGNORECASE)
 _NO_STATEMENT = re.compile(
     r"[\w.\[\]]{1,80} :?= "  # a line of code
     r"|\w{1,12} (?:in|by|as) `?[0-9a-f]{7,40}`?\.$"  # "Fixed in 4f2a9c1."
+    r"|(?:Closes|Fixes|Resolves) #\d+\.?$"
     r"|(?:Files?|Location|Example(?: \w{1,12})?|Status|Severity): "  # a field of a report
 )
 _URL = re.compile(r"https?://\S+")
-_LOG_LINE = re.compile(r"[$❯]|\[(?!Image)[\w.: -]{1,40}\]|\w{0,40}(?:[Ee]rror|fatal|Exception):")
+_LOG_LINE = re.compile(
+    r"[$❯]|\S{1,200}:\d+:\d+\b|\[(?!Image)[\w.: -]{1,40}\]|\w{0,40}(?:[Ee]rror|fatal|Exception):"
+)
 _SYMBOLS = re.compile(r"[{}=|<>$\\\[\]\t@]|::|\d\d:\d\d|\w/\w")
 
 _TALK = frozenset({Cue.NARRATION, Cue.OFFER, Cue.STATUS})

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cxp.summarize.builtin import history, language, signals
 from cxp.summarize.builtin.candidates import Candidate
 from cxp.summarize.builtin.overlap import Texts
-from cxp.summarize.builtin.passages import LONGEST
+from cxp.summarize.builtin.passages import LONGEST, abridged
 from cxp.summarize.builtin.words import Cue
 
 _UNSETTLED = frozenset({Cue.HEDGE, Cue.PERSONAL, Cue.PROPOSAL, Cue.OUTCOME})
-_FAULTY = frozenset({Cue.FAULT, Cue.DIAGNOSIS})
 _MENDS = frozenset({Cue.REMEDY, Cue.CHANGED, Cue.CHANGE})
 
 
@@ -32,14 +32,9 @@ class Draft(Struct):
         return frozenset().union(*(part.terms for part in self.parts))
 
     def add(self, part: Candidate) -> None:
-        """A problem goes before its fix, a sequel after what it follows, and the rest last."""
-        before = [at for at, other in enumerate(self.parts) if _follows(part, other)]
-        if before:
-            self.parts.insert(before[0] + 1, part)
-        elif _sets_the_scene(part, self.parts[0]):
-            self.parts.insert(0, part)
-        else:
-            self.parts.append(part)
+        """A sequel goes after what it follows, and the rest last."""
+        after = (at + 1 for at, other in enumerate(self.parts) if _follows(part, other))
+        self.parts.insert(next(after, len(self.parts)), part)
 
 
 def fold(
@@ -48,15 +43,15 @@ def fold(
     """Add a passage to the closest of the insights that it belongs to, if one has room."""
     if part.voice == "rule" or signals.is_passing(part):
         return False
-    room = LONGEST - len(part.passage.text) - 2
-    roomy = (draft for draft in drafts if len(draft.content) <= room)
-    homes = [draft for draft in roomy if belongs(part, draft) and _may_join(part, draft)]
-    if not homes:
-        return False
-    home = max(homes, key=lambda draft: len(draft.terms & part.terms))
-    home.add(part)
-    kept.add(part.terms)
-    return True
+    homes = [draft for draft in drafts if belongs(part, draft) and _may_join(part, draft)]
+    for home in sorted(homes, key=lambda draft: -len(draft.terms & part.terms)):
+        passage = abridged(part.passage, LONGEST - len(home.content) - 2)
+        # What might yet lead an insight of its own is not cut to fit.
+        if passage and (passage is part.passage or belongs is supports):
+            home.add(replace(part, passage=passage, terms=passage.terms))
+            kept.add(passage.terms)
+            return True
+    return False
 
 
 def _may_join(part: Candidate, draft: Draft) -> bool:
@@ -65,15 +60,12 @@ def _may_join(part: Candidate, draft: Draft) -> bool:
     if any(_follows(part, other) for other in draft.parts):
         return True
     earlier = (part.turn, part.place) < (draft.lead.turn, draft.lead.place)
-    if part.voice == "aside" and not part.passage.cues & {Cue.DIAGNOSIS, Cue.REMEDY}:
+    finds = part.passage.cues & {Cue.DIAGNOSIS, Cue.REMEDY}
+    if part.voice == "aside" and (not finds or part.turn > part.exchange.first_edit):
         return False
+    if part.exchange.first < draft.lead.exchange.first and not history.is_problem(part):
+        return False  # the lead is the later word on it
     return signals.stands_alone(part) if earlier else not part.passage.dangles
-
-
-def _sets_the_scene(problem: Candidate, fix: Candidate) -> bool:
-    """Whether it tells of the fault that the other only mends."""
-    told = bool(problem.passage.cues & _FAULTY) and not fix.passage.cues & _FAULTY
-    return told and _is_the_fix(fix, problem) and signals.stands_alone(problem)
 
 
 def _follows(part: Candidate, other: Candidate) -> bool:

@@ -1,5 +1,6 @@
 """Split a session into exchanges: what the user said, and all that came of it."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -20,6 +21,7 @@ _FEW_TERMS = 6
 _MOST_ERRORS = 8
 _OWN_WORDS = frozenset({"i", "we", "my", "this", "got", "please"})
 _PASTE = 20_000
+_HEADING = re.compile(r"# .+")
 
 
 Seen = tuple[int, str]  # an error message, after the position of its turn
@@ -94,12 +96,20 @@ def _exchange(turns: Sequence[Turn], first: int, end: int) -> Exchange:
         answer=answers[-1] if answers else None,
         files=tuple(dict.fromkeys(edited)),
         first_edit=first_edit,
-        troubled=bool(errors or asked.cues & _TROUBLE or asked.terms & {"error", "fix"}),
+        troubled=bool(errors) or _tells_of_trouble(own[0], asked),
         errors=tuple(errors),
         failures=tuple(failures[-_MOST_ERRORS:]),
         worked=any(turn.kind in ("run", "edit", "report") for turn in own),
         doubts=tuple((at, doubt) for at in spoken for doubt in _doubts(turns[at].text)),
     )
+
+
+def _tells_of_trouble(request: Turn, asked: language.Sentence) -> bool:
+    if request.kind == "plan" and (heading := _HEADING.search(request.text, 0, _REACTION)):
+        asked = language.sentence(heading[0])  # the rest of a plan mentions fixes in passing
+    supposed = Cue.CONDITION in asked.cues and len(request.text) < _OPENING  # "fail if it is not"
+    cues = asked.cues - {Cue.FAULT} if supposed else asked.cues
+    return bool(cues & _TROUBLE or asked.terms & {"error", "fix"})
 
 
 def _pasted(request: str) -> list[str]:

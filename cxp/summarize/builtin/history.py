@@ -1,5 +1,6 @@
 """What the rest of the session says about a passage: repeated, withdrawn, or only an echo."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,17 @@ _ECHO = 0.5  # of a passage's terms, found in what cxp recalled
 _IDLE_ECHO = 0.25  # the same, when the agent did no work that it could have learnt from
 _RECALLED = 1200  # characters compared at a time: a whole pool has every word in it
 _REACH = 20  # diagnoses that a retraction looks back over
+_UNDO_REACH = 60  # passages that a removal looks back over
+
+_FILE_NAME = re.compile(r"[\w-]{1,80}\.[a-z]{1,5}\b")
+# "Removed the retry loop" and ", no retry loop," but not ", no row is lost".
+_REMOVED = re.compile(
+    r"(?:\b(?:[Rr]emoved|[Rr]everted|[Dd]ropped|[Dd]eleted|no longer (?:use|need)s?)"
+    r"|[—,] no(?= \S{1,40} \S{1,40}[,.])) ([^.,;:—\n]{5,60})"
+)
+_LASTING = frozenset({Cue.DIAGNOSIS, Cue.CHOICE, Cue.REMEDY, Cue.RULE, Cue.RISK})
+_MENDED = frozenset({Cue.CHANGE, Cue.CHANGED, Cue.CHOICE})
+_MEASURES = _MENDED | {Cue.REMEDY, Cue.ALTERNATIVE, Cue.REASON}
 
 
 def without_echoes(found: Sequence[Candidate], turns: Sequence[Turn]) -> Iterator[Candidate]:
@@ -69,6 +81,60 @@ def withdrawn(found: Sequence[Candidate], spans: Sequence[Exchange]) -> set[int]
     return gone
 
 
+def outdated(found: Sequence[Candidate], spans: Sequence[Exchange]) -> set[int]:
+    """The positions of passages that tell how things stood before the session changed them."""
+    changed = {path.rpartition("/")[2]: span.first for span in spans for path in span.files}
+    reports = (c for c in found if c.voice == "answer" and c.turn > c.exchange.first_edit)
+    changed |= {term: c.exchange.first for c in reports for term in c.terms}
+    soon = {span.first for n, span in enumerate(spans) if any(s.files for s in spans[n : n + 2])}
+    gone = {at for at, c in enumerate(found) if _was_changed(c, changed, c.exchange.first in soon)}
+    for at, report in enumerate(found):
+        for removed in _removals(report):
+            earlier = range(max(at - _UNDO_REACH, 0), at)
+            gone.update(n for n in earlier if _is_undone(found[n], removed, report))
+    return gone
+
+
+def _was_changed(c: Candidate, changed: dict[str, int], edits_follow: bool) -> bool:
+    """A gap that was then filled, or a description of code that was then edited."""
+    opening = c.passage.opening.cues
+    if c.turn > c.exchange.first_edit or c.voice == "rule" or Cue.DIAGNOSIS in opening:
+        return False
+    if Cue.ABSENCE in opening:
+        return edits_follow
+    fails = Cue.FAULT in language.asserted(c.passage.sentences)
+    if fails or c.cues & _LASTING or opening & {Cue.TRAP, Cue.CHANGED, Cue.REASON}:
+        return False
+    if c.voice == "aside" and opening >= {Cue.LIMIT, Cue.CONTRAST}:
+        return False  # a diagnosis, just before its edit
+    if edits_follow and c.cues & {Cue.PRESENT, Cue.ABSENCE}:
+        return True
+    if c.voice == "brief":  # a plan names what it is about to change
+        return False
+    files, names = _FILE_NAME.findall(c.passage.text), language.code_terms(c.passage.text)
+    touched = {name for name in (*files, *names) if changed.get(name, -1) >= c.exchange.first}
+    return not touched.isdisjoint(files) or len(touched) >= max(3, 0.6 * len(names))
+
+
+def _removals(report: Candidate) -> list[list[str]]:
+    """What a report of work says is gone, each as the beginnings of two words."""
+    if report.voice != "answer" or not report.cues & _MENDED:
+        return []
+    named = (language.tokens(match) for match in _REMOVED.findall(report.passage.text))
+    pairs = ([word[:5] for word in said if word not in language.STOP][:2] for said in named)
+    return [pair for pair in pairs if len(pair) == 2]
+
+
+def _is_undone(earlier: Candidate, removed: list[str], report: Candidate) -> bool:
+    """A workaround or a choice goes when what it relied on is taken out again."""
+    if earlier.exchange.first == report.exchange.first or not earlier.cues & _MEASURES:
+        return False
+    if is_problem(earlier) or earlier.voice == "rule":
+        return False
+    said = {word[:5] for word in language.tokens(earlier.passage.text)}
+    return said.issuperset(removed) and language.specific(earlier.terms & report.terms) >= 3
+
+
 def _was_left_behind(theory: Candidate, later: Sequence[Candidate]) -> bool:
     """Nothing was done about it, and the hunt for the same fault went on: the last word wins."""
     exchange = theory.exchange
@@ -112,7 +178,8 @@ def _takes_back(doubt: Sentence, claim: Candidate, last_claim: Candidate) -> boo
 
 def _is_claim(candidate: Candidate) -> bool:
     cues = candidate.cues
-    explains = bool(cues & {Cue.DIAGNOSIS, Cue.REMEDY}) or {Cue.FAULT, Cue.REASON} <= cues
+    faulty = Cue.FAULT in cues or (candidate.exchange.troubled and candidate.exchange.refuted)
+    explains = bool(cues & {Cue.DIAGNOSIS, Cue.REMEDY}) or (faulty and Cue.REASON in cues)
     return explains and candidate.voice in ("answer", "aside", "report")
 
 

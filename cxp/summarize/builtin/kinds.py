@@ -1,7 +1,5 @@
 """Give a text one of the memory types."""
 
-from collections.abc import Sequence
-
 from cxp.summarize.builtin import language
 from cxp.summarize.builtin.candidates import Candidate
 from cxp.summarize.builtin.drafts import Draft
@@ -20,7 +18,7 @@ def classify(text: str) -> str:
     said = [language.sentence(s) for line in lines for s in language.split_sentences(line)]
     if not said:
         return "note"
-    opening, cues = said[0].cues, _asserted(said)
+    opening, cues = said[0].cues, language.asserted(said)
     if is_rule(said[0]):
         return "convention"
     if Cue.REMEDY in opening or (opening & _DONE and Cue.FAULT in cues):
@@ -36,9 +34,11 @@ def kind_of(draft: Draft) -> str:
     if lead.voice == "rule" or _is_advice(passage.opening):
         return "convention"
     # The opening says what a passage is about; the rest only supports it.
-    opening = _asserted([passage.sentences[0], passage.opening, language.sentence(draft.title)])
+    opening = language.asserted(
+        [passage.sentences[0], passage.opening, language.sentence(draft.title)]
+    )
     headed = lead.cues - passage.cues
-    cues = _asserted(passage.sentences) | headed
+    cues = language.asserted(passage.sentences) | headed
     approved = Cue.PROPOSAL in opening | headed and Cue.APPROVAL in lead.exchange.reaction.cues
     if lead.voice == "wish" or approved:
         return "decision"
@@ -53,8 +53,9 @@ def kind_of(draft: Draft) -> str:
 def _is_a_diagnosis(lead: Candidate, opening: frozenset[Cue], cues: frozenset[Cue]) -> bool:
     if opening & {Cue.REMEDY, Cue.CHOICE}:
         return False
+    announced = Cue.DIAGNOSIS in lead.cues - lead.passage.cues and lead.voice != "brief"
     about_a_fault = lead.exchange.troubled or opening & (_FLAWS | {Cue.DIAGNOSIS})
-    if Cue.DIAGNOSIS in cues and about_a_fault:
+    if announced or (Cue.DIAGNOSIS in cues and about_a_fault):
         return True
     return Cue.TRAP not in opening and _explains_the_trouble(lead, cues)
 
@@ -67,12 +68,15 @@ def _in_its_setting(
     reports_work = lead.voice == "answer" and lead.turn > exchange.first_edit
     if reports_work and "\n- " in passage.text and Cue.RISK not in cues:
         return _kind_of_work(lead)
-    if kind in (None, "gotcha") and {Cue.ALTERNATIVE, Cue.REASON} <= opening:
+    if (
+        kind in (None, "gotcha")
+        and Cue.ALTERNATIVE in opening
+        and opening & {Cue.REASON, Cue.CHANGED}
+    ):
         return "decision"
     if kind in (None, "gotcha") and Cue.REVIEW in exchange.asked and cues & _FLAWS:
         return "risk"
-    planned = lead.voice == "brief" and passage.text.startswith(f"{passage.heading}:")
-    worked = reports_work or (planned and exchange.files)
+    worked = reports_work or (lead.voice == "brief" and exchange.files and Cue.REASON in cues)
     return kind or (_kind_of_work(lead) if worked else "learning")
 
 
@@ -103,16 +107,14 @@ def _explains_the_trouble(candidate: Candidate, cues: frozenset[Cue]) -> bool:
     if lists_work or not (exchange.troubled and candidate.place == 0):
         return False
     about_it = language.specific(candidate.terms & exchange.terms) >= 2
-    unmended = candidate.turn < exchange.first_edit and Cue.LIMIT in cues
-    return Cue.FAULT in cues or (about_it and (Cue.REASON in cues or unmended))
-
-
-def _asserted(sentences: Sequence[Sentence]) -> frozenset[Cue]:
-    """The cues, less failures that are denied or only supposed, as in "if it fails, retry"."""
-    unreal = {Cue.CONDITION, Cue.ALL_CLEAR}
-    return frozenset().union(
-        *(s.cues - {Cue.FAULT} if s.cues & unreal else s.cues for s in sentences)
+    mended = (
+        candidate.turn < exchange.first_edit < exchange.end
+        and Cue.LIMIT in cues
+        and Cue.CONDITION not in cues
     )
+    asked_why = Cue.FAULT in exchange.asked and "\n" not in exchange.request
+    explains = asked_why and bool(cues & {Cue.REASON, Cue.CONTRAST})
+    return Cue.FAULT in cues or explains or (about_it and mended)
 
 
 def _by_cues(opening: frozenset[Cue], cues: frozenset[Cue]) -> str | None:
@@ -130,6 +132,5 @@ def _by_cues(opening: frozenset[Cue], cues: frozenset[Cue]) -> str | None:
         ("bug", {Cue.FAULT, Cue.REASON, Cue.LIMIT} <= cues),
         ("gotcha", Cue.TRAP in cues),
         ("architecture", Cue.STRUCTURE in opening),
-        ("gotcha", Cue.LIMIT in opening and bool(cues & {Cue.REASON, Cue.FAULT})),
     )
     return next((kind for kind, holds in tests if holds), None)

@@ -3,6 +3,7 @@
 import re
 import string
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain, pairwise
 
@@ -16,6 +17,7 @@ _FOREIGN = re.compile(r"[^\W\x00-\x7f]")
 _WORD = re.compile(r"[a-z0-9_ß-ɏά-ӿ]+(?:['-][a-zß-ÿ]+)*")
 _CODE = re.compile(r"`[^`\n]{1,300}`")
 _QUOTED = re.compile(r'`[^`\n]{1,300}`|"[^"\n]{1,200}"|“[^“”\n]{1,200}”|\([^()\n]{1,200}\)')
+_ASIDE = re.compile(r"(`[^`]{1,300}`)| \([^()]{1,200}\)|（[^（）]{1,200}）")
 _END = re.compile(r"[.!?…]\*{0,2}\s+|[。！？～]")
 _ABBREVIATIONS = ("e.g.", "i.e.", " vs.", " etc.", " cf.", "approx.", "U.S.", "..")
 _NAME = re.compile(r"[a-z][A-Z]|[a-z]_[a-z]|[A-Z]_[A-Z]|\w\(\)|[a-z]{2}[./][a-z]{2}|--[a-z]|`")
@@ -53,6 +55,10 @@ def tokens(text: str) -> list[str]:
 
 def is_chinese(text: str) -> bool:
     return not text.isascii() and bool(_HAN.search(text))
+
+
+def is_foreign(text: str) -> bool:
+    return not text.isascii() and bool(_FOREIGN.search(text))
 
 
 def width(text: str) -> int:
@@ -134,10 +140,18 @@ def sentence(text: str) -> Sentence:
     return Sentence(text, found, _terms(text, every_word), _has_verb(prose, sequence))
 
 
+def asserted(sentences: Iterable[Sentence]) -> frozenset[Cue]:
+    """The cues, less failures that are denied or only supposed, as in "if it fails, retry"."""
+    unreal = {Cue.CONDITION, Cue.ALL_CLEAR}
+    return frozenset().union(
+        *(s.cues - {Cue.FAULT} if s.cues & unreal else s.cues for s in sentences)
+    )
+
+
 def _has_verb(prose: str, sequence: list[str]) -> bool:
     if not _VERBS.isdisjoint(sequence):
         return True
-    if not prose.isascii() and _FOREIGN.search(prose):
+    if is_foreign(prose):
         return width(prose) >= 30  # the lists know too few verbs of other languages to say no
     return any(map(_is_verb, ["we", *sequence], sequence, sequence[1:]))
 
@@ -157,7 +171,7 @@ def _is_verb(before: str, word: str, after: str) -> bool:
 def lacks_subject(text: str) -> bool:
     """Whether it opens like "Skips the cache": a line from a list about something else."""
     verb, after = _first_words(text)
-    return verb.endswith("s") and stem(verb) in _ACTIONS and after not in _VERBS
+    return verb[-1:] == "s" != verb[-2:-1] and stem(verb) in _ACTIONS and after not in _VERBS
 
 
 def is_action(word: str) -> bool:
@@ -187,6 +201,11 @@ def specific(found: frozenset[str]) -> int:
 def masked(text: str) -> str:
     """The text at the same length, with code, quotations and brackets hidden from splitting."""
     return _QUOTED.sub(lambda match: "X" * len(match[0]), text)
+
+
+def without_asides(text: str) -> str:
+    """The text less what it has in brackets."""
+    return _ASIDE.sub(lambda match: match[1] or "", text)
 
 
 def split_sentences(text: str) -> list[str]:

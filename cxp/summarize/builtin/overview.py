@@ -2,22 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import dropwhile, takewhile
 
 from cxp.model import Memory, Session, Turn
 from cxp.summarize.builtin import language, words
+from cxp.summarize.builtin.clauses import COMFORTABLE
 from cxp.summarize.builtin.cleaning import is_prose, is_question, without_opener
 from cxp.summarize.builtin.markdown import blocks, plain
-from cxp.summarize.builtin.titles import LONGEST, best_title, shortened
+from cxp.summarize.builtin.titles import best_title, shortened
 from cxp.summarize.builtin.words import Cue
 
 _LONGEST_TITLE = 120
 _ATTACHMENT = re.compile(r"\[(?:Image|Pasted text)[^\]]{0,40}\] ?|https?://\S{1,300}$")
 _LINK = re.compile(r"https?://\S{1,300}")
 _POINTERS = frozenset({"this", "that", "these", "it"})
-_GREETING = 30
-_LONGEST_GOAL = 240
-_REQUESTS = 3  # how many of the user's first messages may state the goal
+_LONGEST_REQUEST = 320
+_LATER_REQUEST = 160
+_TYPED = 700  # a longer message is mostly a paste
+_OPENING_REQUESTS = 3
+_MOST_REQUESTS = 16  # how many of the user's messages are read for the goal
+_STEERING = frozenset({Cue.PROCESS, Cue.BACKWARD, Cue.DANGLING, Cue.HEDGE, Cue.COMPLAINT})
 _COURTESY = re.compile(
     rf"^(?:(?:{'|'.join(words.phrases(words.COURTESIES))})(?:[,:!]? |:$|(?<=[^ -~]))){{1,4}}",
     re.IGNORECASE,
@@ -29,18 +33,18 @@ def session_title(
     session: Session, start: int, asked: str, insights: Sequence[Memory], topics: Sequence[str]
 ) -> str:
     """The heading of the plan, the agent's own title, or that of the most central insight."""
-    requests = _requests(session.turns, start)
+    opening = [turn for turn in session.turns[start:] if turn.role == "user"][:_OPENING_REQUESTS]
     own = plain(" ".join((session.title or "").split())[:400])
     # Some agents use the first words of the first prompt as a title.
-    copied = any(plain(turn.text[:400]).startswith(own.rstrip(".…")) for turn in requests)
+    copied = any(plain(turn.text[:400]).startswith(own.rstrip(".…")) for turn in opening)
     if " " not in own and own.count("-") > 1:  # a name made for a branch or a file
         own = language.capitalized(own.replace("-", " "))
     subject = language.terms(" ".join(topics))
     # An agent names a session when it begins, and the work may have gone elsewhere.
     outgrown = len(insights) > 2 and not language.terms(own) & subject
     options = (
-        "" if copied or outgrown or len(own) > LONGEST or (start and insights) else own,
-        *(_plan_heading(turn) for turn in requests[:1]),
+        "" if copied or outgrown or len(own) > COMFORTABLE or (start and insights) else own,
+        *(_plan_heading(turn) for turn in opening[:1]),
         _most_central(insights, language.terms(asked), subject),
         own,
         shortened(asked.rstrip(".")),
@@ -54,7 +58,7 @@ def _most_central(
     """The title that has most in common with the request and with the other insights."""
     if not insights:
         return ""
-    first = min(insights[:6], key=lambda insight: insight.turns or (0, 0))
+    first = min(insights[:3], key=lambda insight: insight.turns or (0, 0))
 
     def centrality(insight: Memory) -> float:
         terms = language.terms(insight.title)
@@ -63,27 +67,50 @@ def _most_central(
         clear = min(best_title([insight.title])[0], 3.0) - len(insight.title) / 60
         return shared + early + clear + insight.importance
 
-    return max(insights[:6], key=centrality).title
+    return max(insights[:3], key=centrality).title
 
 
-def goal(turns: Sequence[Turn], start: int) -> str:
-    """The first request that a stranger could follow, in one or two sentences."""
-    for turn in _requests(turns, start):
-        if heading := _plan_heading(turn):
-            text = shortened(heading, _LONGEST_GOAL - 1) + "."
-            why = _asks(turn.text[turn.text.find("#") :])[:1]
-            return " ".join([text, *(s for s in why if len(text) + len(s) < _LONGEST_GOAL)])
-        text = ""
-        for sentence in _asks(turn.text)[:2]:
-            if len(text) + len(sentence) >= _LONGEST_GOAL or not is_prose(sentence):
-                break
-            if not (text and sentence.endswith(("?", "？")) and _is_bare(sentence)):
-                text = f"{text} {sentence}".strip()
-        if not _is_bare(text) and Cue.APPROVAL not in language.cues(text):
-            return text
-        if len(turn.text) > _GREETING:
-            break  # what comes next only steers the work
-    return ""
+def requests(turns: Sequence[Turn], start: int, subject: frozenset[str]) -> list[str]:
+    """The first request that a stranger could follow, and up to two on the page's other topics."""
+    asked = [turn for turn in turns[start:] if turn.role == "user"][:_MOST_REQUESTS]
+    for at, turn in enumerate(asked[:_OPENING_REQUESTS]):
+        first = _gist(turn, sentences=2)
+        terms = language.terms(first)
+        if first and (at == 0 or language.specific(terms & subject) or len(terms) >= 8):
+            typed = (t for t in asked[at + 1 :] if len(t.text) < _TYPED or t.kind == "plan")
+            return [first, *_other_topics([_gist(t, sentences=1) for t in typed], terms, subject)]
+    return []
+
+
+def _other_topics(asked: list[str], said: frozenset[str], subject: frozenset[str]) -> list[str]:
+    found: dict[str, int] = {}
+    for request in asked:
+        terms = language.terms(request)
+        relevance = language.specific(terms & subject)
+        if relevance >= 2 and language.specific(terms - said) >= 3 and _reads_alone(request):
+            found[request] = relevance
+            said |= terms
+    best = sorted(found, key=lambda request: -found[request])[:2]
+    return [request for request in found if request in best]
+
+
+def _reads_alone(request: str) -> bool:
+    clean = request[0].isalpha() and len(request) <= _LATER_REQUEST and not _LINK.search(request)
+    return clean and not language.cues(request) & _STEERING
+
+
+def _gist(turn: Turn, sentences: int) -> str:
+    """What a message asks for, if that can be told without the rest of the conversation."""
+    heading = _plan_heading(turn)
+    asks = _asks(turn.text[turn.text.find("#") :] if heading else turn.text)
+    text = shortened(heading, _LONGEST_REQUEST - 1) + "." if heading else ""
+    for sentence in asks[:sentences]:
+        room = _LONGEST_REQUEST - len(text) - 1
+        if not is_prose(sentence) or (text and len(sentence) > room):
+            break
+        if not (text and is_question(sentence) and _is_bare(sentence)):
+            text = f"{text} {shortened(sentence, room)}".strip()
+    return "" if _is_bare(text) or Cue.APPROVAL in language.cues(text) else text
 
 
 def _is_bare(request: str) -> bool:
@@ -95,10 +122,6 @@ def _is_bare(request: str) -> bool:
     )
 
 
-def _requests(turns: Sequence[Turn], start: int) -> list[Turn]:
-    return [turn for turn in turns[start:] if turn.role == "user"][:_REQUESTS]
-
-
 def _plan_heading(turn: Turn) -> str:
     for block in list(blocks(turn.text[:400]))[:2]:
         if block.kind == "heading" and len(language.terms(block.text)) >= 3:
@@ -107,10 +130,15 @@ def _plan_heading(turn: Turn) -> str:
 
 
 def _asks(request: str) -> list[str]:
-    """The sentences of the first paragraph that is not a paste."""
-    paragraphs = (b.text for b in blocks(request[:2000]) if b.kind == "paragraph")
-    prose = islice((text for text in paragraphs if is_prose(text)), 1)
-    sentences = (without_opener(s) for text in prose for s in language.split_sentences(text))
+    """The sentences of the first paragraph that is not a paste, with the items it introduces."""
+    found = dropwhile(
+        lambda b: b.kind != "paragraph" or not is_prose(b.text), blocks(request[:2000])
+    )
+    text = next((block.text for block in found), "")
+    if text.endswith((":", "：")):
+        items = takewhile(lambda block: block.kind == "item", found)
+        text = f"{text} {'; '.join(item.text for item in items)}".strip()
+    sentences = map(without_opener, language.split_sentences(text))
     return [ask for sentence in sentences if (ask := _as_order(sentence))]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from cxp.summarize.builtin.words import Cue
 
 LONGEST = 600
 _COMFORTABLE = 420  # neighbours on one subject are joined up to this length
+_SLIGHT = 110  # less of a passage than this is not worth keeping
 _LONGEST_CODE = 160
 _LONG_ITEM = 130  # a long list whose items average this holds separate points
 
@@ -73,7 +75,8 @@ def passages(message: str, pasted: bool = False) -> list[Passage]:
                 else:
                     found.append(_detached(passage))
                 opens, adjacent = False, True
-            opens, adjacent = opens and not made, bool(made)
+            table = bool(attached) and attached[0].kind == "other"  # the heading is about that
+            opens, adjacent = opens and not (made or table), bool(made)
     return found
 
 
@@ -100,6 +103,20 @@ def joined(first: Passage, second: Passage, gap: str = "\n\n") -> Passage:
 def paragraph(sentences: Iterable[Sentence], heading: str = "") -> Passage:
     kept = tuple(sentences)
     return Passage(" ".join(sentence.text for sentence in kept), kept, heading)
+
+
+def abridged(passage: Passage, room: int) -> Passage | None:
+    """The passage in so many characters: a list without its brackets, or the start of prose."""
+    if len(passage.text) <= room:
+        return passage
+    if "\n- " in passage.text:
+        text = language.without_asides(passage.text)
+        return replace(passage, text=text) if len(text) <= room else None
+    for count in range(len(passage.sentences) - 1, 0, -1):
+        text = passage.text.rpartition(passage.sentences[count].text)[0].rstrip()
+        if _SLIGHT <= len(text) <= room and text.endswith((".", "。")):
+            return Passage(text, passage.sentences[:count], passage.heading)
+    return None
 
 
 def _under_heading(heading: str, passage: Passage) -> Passage:
@@ -229,11 +246,12 @@ def _are_separate(points: list[list[Sentence]]) -> bool:
 def _points(items: list[Block]) -> list[list[Sentence]]:
     """Each item with its subitems, less those that only report an edit."""
     points: list[list[Sentence]] = []
-    for item in items:
+    for item, following in zip_longest(items, items[1:], fillvalue=Block("item", "")):
         kept = statements(item.text)
+        introduces = f" the {item.text.rpartition(' ')[2]} " in following.text
         if item.kind == "item" or not points:
             points.append([])
-        if kept and not _only_reports_an_edit(kept):
+        if kept and (introduces or not _only_reports_an_edit(kept)):
             points[-1] += [*kept[:-1], _closed(kept[-1], ":" if _is_a_path(kept) else ".")]
     return [p for p in points if p and not p[-1].text.endswith((":", "：")) and not _is_a_path(p)]
 

@@ -41,14 +41,18 @@ def is_rule(sentence: Sentence) -> bool:
     cues = sentence.cues
     if Cue.ONE_OFF in cues:
         return False
-    if Cue.RULE in cues:
+    if Cue.RULE in cues or sentence.text.startswith("Remember:"):
         return True
     if _points_back(sentence):
         return False
     chooses = Cue.ALTERNATIVE in cues or ", not " in sentence.text or ", never " in sentence.text
     if Cue.PROHIBITION in cues or sentence.text.startswith("Use "):
         return chooses or bool(cues & {Cue.EVERYWHERE, Cue.REASON}) or " use " in sentence.text
-    return {Cue.EVERYWHERE, Cue.WISH} <= cues and not cues & {Cue.PERSONAL, Cue.FAULT}
+    return (
+        {Cue.EVERYWHERE, Cue.WISH} <= cues
+        and not cues & {Cue.PERSONAL, Cue.FAULT}
+        and language.specific(sentence.terms) >= 3
+    )
 
 
 def _points_back(sentence: Sentence) -> bool:

@@ -10,12 +10,17 @@ from cxp.summarize.builtin.drafts import Draft, completes, fold, supports
 from cxp.summarize.builtin.exchanges import Exchange
 from cxp.summarize.builtin.overlap import Texts
 from cxp.summarize.builtin.titles import best_title
+from cxp.summarize.builtin.words import Cue
 
 # Each stretch of this many passages has an allowance of its own. Most sessions are one stretch.
 _STRETCH = 180
 _INSIGHTS = 12
 _LEADS = 1.8  # the score that a passage needs to make the first insight
 _STEP = 0.12  # and how much more for each insight that the stretch already has
+_FEW = 3  # once it has this many, a side remark needs more still:
+_SIBLING = 0.8  # for each insight from the same exchange, up to two
+_TALK = 0.9  # and if nothing was run or edited that could bear it out
+_UNCLEAR = 3.2  # no score makes up for a title that costs more than this
 _SUPPORTS = 0.5  # the score that it needs to be part of one
 _SAME = 0.65  # a passage with this share of its terms in a kept insight adds nothing
 _FAMILIAR = 3.0  # below that, what it loses in rank for each share
@@ -31,7 +36,8 @@ def select(
     for memory in earlier:
         kept.add(language.terms(memory.content))
     found = list(history.without_echoes(list(candidates(turns, spans, start)), turns))
-    restated, gone = history.restatements(found), history.withdrawn(found, spans)
+    restated = history.restatements(found)
+    gone = history.withdrawn(found, spans) | history.outdated(found, spans)
     scored = [
         (candidate, signals.worth(candidate, restated[at]))
         for at, candidate in enumerate(found)
@@ -41,6 +47,8 @@ def select(
     count = max(round(len(scored) / _STRETCH), 1)
     for n in reversed(range(count)):  # the latest first, so that the last word is the one kept
         drafts += _drafts(scored[len(scored) * n // count : len(scored) * (n + 1) // count], kept)
+    if not (drafts or earlier):
+        return _only_finding(scored)
     return sorted(drafts, key=lambda draft: -draft.score)
 
 
@@ -80,17 +88,44 @@ def _known(candidate: Candidate, kept: Texts) -> float:
 
 def _leading_title(candidate: Candidate, score: float, drafts: list[Draft]) -> str:
     """The title of the insight that it would lead, or nothing if it cannot lead one."""
-    needed = _LEADS + _STEP * len(drafts)
+    needed = _needed(candidate, drafts)
     if len(drafts) >= _INSIGHTS or score < needed or not signals.stands_alone(candidate):
         return ""
-    merit, title = best_title([sentence.text for sentence in candidate.passage.sentences])
-    if score + signals.clarity(merit) < needed:
+    merit, title = _title(candidate)
+    clarity = signals.clarity(merit, candidate)
+    if clarity and min(score, needed + _UNCLEAR) + clarity < needed:
         return ""
     taken = any(_says_the_same(title, draft.title) for draft in drafts)
     return "" if taken and candidate.voice != "rule" else title
 
 
+def _needed(candidate: Candidate, drafts: list[Draft]) -> float:
+    """The bar rises with each insight, and more so for a side remark to one already made."""
+    needed = _LEADS + _STEP * len(drafts)
+    if len(drafts) < _FEW or candidate.cues & {Cue.CHOICE, Cue.DIAGNOSIS, Cue.DEBT}:
+        return needed
+    siblings = [draft for draft in drafts if draft.lead.exchange is candidate.exchange]
+    if not candidate.exchange.worked:
+        needed += _TALK
+    if candidate.voice == "aside" or Cue.FAULT not in candidate.cues:
+        needed += _SIBLING * min(len(siblings), 2)
+    return needed
+
+
+def _title(candidate: Candidate) -> tuple[float, str]:
+    files = candidate.exchange.files
+    said = [sentence.text for sentence in candidate.passage.sentences]
+    return best_title(said, subject=files[0] if len(files) == 1 else "")
+
+
+def _only_finding(scored: list[Scored]) -> list[Draft]:
+    """A session that asks one thing and gets a plain answer needs no other sign of worth."""
+    for candidate, score in reversed(scored):
+        if signals.answers_plainly(candidate) and (title := _title(candidate)[1]):
+            return [Draft(candidate, max(score, _LEADS), title, [candidate])]
+    return []
+
+
 def _says_the_same(title: str, other: str) -> bool:
     one, two = language.terms(title), language.terms(other)
-    shorter = min(language.specific(one), language.specific(two))
-    return language.specific(one & two) >= max(3, 0.7 * shorter)
+    return language.specific(one & two) >= max(3, 0.65 * language.specific(one | two))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from cxp.summarize.builtin import language
 from cxp.summarize.builtin.candidates import Candidate, Voice
+from cxp.summarize.builtin.titles import GOOD
 from cxp.summarize.builtin.words import Cue
 
 VOICES: dict[Voice, float] = {
@@ -41,14 +42,15 @@ _EPHEMERAL = re.compile(
     r"`(?=[a-f]{0,9}\d)[0-9a-f]{7,10}\b|^\d+ |^(?:\w+ )?#\d|\b(?:[Ll]ines? |Q)\d"
 )
 _STEP = re.compile(r"\bstep \d")
-_MERGING = language.terms("rebase conflicts")
+_CHORES = language.terms("rebase conflicts commit lint")
 _SUBSTANCE = frozenset(cue for cue, weight in CUES.items() if weight > 0) - {Cue.CHANGED} | {
     Cue.WISH,
     Cue.DEBT,
 }
 _JUSTIFIED = frozenset({Cue.REASON, Cue.ALTERNATIVE, Cue.CHOICE, Cue.CHANGED, Cue.REMEDY})
-_FINDING = frozenset({Cue.DIAGNOSIS, Cue.REASON, Cue.TRAP, Cue.CHOICE, Cue.REMEDY})
-_PASSING = frozenset({Cue.PROCESS, Cue.ALL_CLEAR, Cue.BACKWARD, Cue.PRAISE})
+_FINDING = frozenset({Cue.DIAGNOSIS, Cue.TRAP, Cue.CHOICE, Cue.REMEDY})
+_WHY = frozenset({Cue.REASON, Cue.FAULT})
+_PASSING = frozenset({Cue.PROCESS, Cue.ALL_CLEAR, Cue.BACKWARD, Cue.PRAISE, Cue.RETRACTION})
 
 
 def is_noise(c: Candidate) -> bool:
@@ -58,14 +60,13 @@ def is_noise(c: Candidate) -> bool:
     opening = c.passage.opening.cues
     return (
         (c.voice == "aside" and Cue.HEDGE in c.cues and Cue.REMEDY not in c.cues)
+        or c.passage.sentences[0].cues >= {Cue.PERSONAL, Cue.PRESENT}
         or bool(language.cues(c.passage.heading) & {Cue.ALL_CLEAR, Cue.PRAISE, Cue.OFFER})
         or c.passage.text.startswith(("Option ", "- Option "))
-        or (Cue.CHANGE in opening and (Cue.TESTING in opening or _only_wrote_notes(c)))
-        or bool(opening & {Cue.ALL_CLEAR, Cue.PRAISE} and not c.cues & {Cue.DIAGNOSIS, Cue.REASON})
+        or _reports_tests_or_docs(c)
+        or (Cue.PRAISE in opening and not c.cues & {Cue.DIAGNOSIS, Cue.REASON})
+        or (Cue.ALL_CLEAR in c.cues and not c.cues & {Cue.DIAGNOSIS, Cue.FAULT, Cue.RISK})
         or (Cue.EXPERIMENT in c.cues and Cue.DIAGNOSIS not in opening)
-        or (
-            Cue.ABSENCE in opening and Cue.APPROVAL in c.exchange.reaction.cues
-        )  # a gap, now filled
         or _was_only_proposed(c)
         or _is_an_inventory(c)
     )
@@ -73,7 +74,7 @@ def is_noise(c: Candidate) -> bool:
 
 def stands_alone(c: Candidate) -> bool:
     """Whether it opens with a finding that a stranger can follow. If not, it can only support."""
-    if c.voice == "rule":
+    if c.voice == "rule" or (Cue.DEBT in c.cues and Cue.FAULT in c.passage.opening.cues):
         return True
     return not (
         c.passage.dangles
@@ -82,7 +83,17 @@ def stands_alone(c: Candidate) -> bool:
         or _is_an_instruction(c)
         or _only_reports_work(c)
         or _is_thinking_aloud(c)
+        or _is_undecided(c)
+        or _is_about_the_process(c)
     )
+
+
+def answers_plainly(c: Candidate) -> bool:
+    """Whether it states a choice, or is the reply to "why", "how" or a report of trouble."""
+    asked = c.exchange.troubled or Cue.HOW_TO in c.exchange.asked
+    settles = bool(c.passage.opening.cues & {Cue.CHOICE, Cue.ALTERNATIVE})
+    replies = asked and Cue.PERSONAL not in c.cues and language.specific(c.terms) >= 5
+    return _leads_the_answer(c) and (settles or replies) and stands_alone(c)
 
 
 def is_passing(c: Candidate) -> bool:
@@ -94,7 +105,8 @@ def is_passing(c: Candidate) -> bool:
 
 def _is_unsure(c: Candidate) -> bool:
     opening = c.passage.opening
-    if opening.text.startswith(("If ", "Without ")) and c.cues & {Cue.PERSONAL, Cue.DIAGNOSIS}:
+    argues = c.cues & {Cue.PERSONAL, Cue.DIAGNOSIS, Cue.BACKWARD} or opening.text[:6] == "If we "
+    if (opening.text.startswith(("If ", "Without ")) and argues) or " would " in opening.text[:50]:
         return True  # a supposition, or a step in an argument
     return Cue.HEDGE in opening.cues and not opening.cues & {Cue.DIAGNOSIS, Cue.DEBT}
 
@@ -104,12 +116,17 @@ def _only_reports_work(c: Candidate) -> bool:
     opening = c.passage.opening.cues
     if Cue.OUTCOME in opening:
         return not c.cues & {Cue.FAULT, Cue.DIAGNOSIS}
+    lists_a_feature = c.place > 0 and not (_names_code(c) or c.cues & (_FINDING | _WHY))
+    if c.turn > c.exchange.first_edit and (_only_describes(c) or lists_a_feature):
+        return True
     return Cue.CHANGE in opening and not c.cues & _JUSTIFIED
 
 
 def _is_thinking_aloud(c: Candidate) -> bool:
-    finds = c.cues & _FINDING or c.cues >= {Cue.LIMIT, Cue.CONTRAST}
-    return c.voice == "aside" and not finds
+    """In the middle of the work, a symptom or a description is only a step on the way."""
+    explains = Cue.REASON in c.cues and bool(c.cues & {Cue.FAULT, Cue.LIMIT})
+    contrasts = c.cues >= {Cue.LIMIT, Cue.CONTRAST} and not c.cues & {Cue.FAULT, Cue.PROCESS}
+    return c.voice == "aside" and not (explains or contrasts or c.cues & _FINDING)
 
 
 def was_taken_up(c: Candidate) -> bool:
@@ -127,8 +144,14 @@ def _was_only_proposed(c: Candidate) -> bool:
     return Cue.PROPOSAL in opening and Cue.APPROVAL not in c.exchange.reaction.cues
 
 
-def _only_wrote_notes(c: Candidate) -> bool:
-    return bool(c.exchange.files) and all(path.endswith(".md") for path in c.exchange.files)
+def _reports_tests_or_docs(c: Candidate) -> bool:
+    first, files = c.passage.sentences[0], c.exchange.files
+    cues = first.cues | c.passage.opening.cues
+    if Cue.CHANGE in cues:
+        return Cue.TESTING in cues or (bool(files) and all(path.endswith(".md") for path in files))
+    about_them = Cue.TESTING in first.cues or ".md" in first.text.partition(" ")[0]
+    done = Cue.CHANGED in first.cues or not first.states
+    return about_them and done and c.turn > c.exchange.first_edit
 
 
 def _is_an_inventory(c: Candidate) -> bool:
@@ -150,9 +173,8 @@ def _is_an_instruction(c: Candidate) -> bool:
 
 def _only_describes(c: Candidate) -> bool:
     """Nothing in it explains, limits or warns; the code says as much."""
-    asked_how = Cue.HOW_TO in c.exchange.asked and _leads_the_answer(c)
-    named = c.voice == "answer" and c.passage.text.startswith(f"{c.passage.heading}:")
-    return not (c.cues & _SUBSTANCE or asked_how or named or was_taken_up(c))
+    asked_how = Cue.HOW_TO in c.exchange.asked and c.voice == "answer" and c.place < 2
+    return not (c.cues & _SUBSTANCE or asked_how or was_taken_up(c))
 
 
 def _leads_the_answer(c: Candidate) -> bool:
@@ -181,7 +203,7 @@ def _is_full(c: Candidate) -> bool:
 
 
 def _is_slight(c: Candidate) -> bool:
-    told = c.cues & {Cue.RULE, Cue.REASON, Cue.DIAGNOSIS} or c.voice == "rule"
+    told = c.cues & {Cue.RULE, Cue.REASON, Cue.DIAGNOSIS, Cue.CHOICE} or c.voice == "rule"
     return language.width(c.passage.text) < 120 and not told
 
 
@@ -198,12 +220,19 @@ def _is_about_tests_or_docs(c: Candidate) -> bool:
     return Cue.TESTING in c.passage.opening.cues and Cue.FAULT not in c.cues
 
 
-def _settles_a_merge(c: Candidate) -> bool:
-    return len(c.exchange.terms) < 12 and not c.exchange.terms.isdisjoint(_MERGING)
+def _is_about_the_process(c: Candidate) -> bool:
+    """Talk of reviews and branches, or while committing, unless it finds something."""
+    if Cue.PROCESS in c.cues:
+        return not c.cues & _FINDING
+    chore = len(c.exchange.terms) < 8 and not c.exchange.terms.isdisjoint(_CHORES)
+    return chore and not c.cues & {Cue.DIAGNOSIS, Cue.FAULT}
 
 
 def _is_undecided(c: Candidate) -> bool:
     offered = Cue.PROPOSAL in c.cues or (c.offers_a_choice and c.place > 0)
+    first = c.passage.sentences[0]
+    if first.cues >= {Cue.PROPOSAL, Cue.PERSONAL} and first.text.endswith(":"):
+        return True  # a list of things to do; the report of the work says what came of it
     return offered and not c.cues & {Cue.DIAGNOSIS, Cue.FAULT} and not was_taken_up(c)
 
 
@@ -220,8 +249,6 @@ SHAPES: dict[Callable[[Candidate], bool], float] = {
     _follows_own_slip: -1.8,
     _reports_an_edit: -0.7,
     _is_about_tests_or_docs: -1.2,
-    _settles_a_merge: -2.0,
-    _is_undecided: -1.0,
 }
 
 
@@ -234,9 +261,14 @@ def worth(candidate: Candidate, restated: int) -> float:
     )
 
 
-def clarity(title_merit: float) -> float:
+def clarity(title_merit: float, c: Candidate) -> float:
     """A passage with no clause that would do as a title seldom makes a point."""
-    return 1.2 * min(title_merit - 2.3, 0.0)
+    if was_taken_up(c) or c.voice == "rule":
+        return 0.0
+    shortfall = min(title_merit - GOOD, 0.0)
+    if language.is_foreign(c.passage.text):  # the word lists are too thin to be sure
+        return 0.5 * shortfall
+    return max(2 * shortfall, -3.0) if c.cues & {Cue.DIAGNOSIS, Cue.DEBT} else 3.5 * shortfall
 
 
 def importance(score: float, lead: Candidate, rank: int) -> int:

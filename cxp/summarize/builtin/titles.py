@@ -1,103 +1,56 @@
-"""Choose a title: the clause of a text that best says what it is about."""
+"""Give a text a title: the claim that it makes, with its subject."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from cxp.summarize.builtin import language, words
+from cxp.summarize.builtin import clauses, language, words
+from cxp.summarize.builtin.clauses import COMFORTABLE, FILE, LEADING_ON, POINTED
 from cxp.summarize.builtin.cleaning import without_opener
 from cxp.summarize.builtin.markdown import blocks
 from cxp.summarize.builtin.words import Cue
 
-LONGEST = 80
-_STRETCHED = 116  # a whole clause of this length is better than a shorter one that is cut
-_HEADLINE = 3.0  # the merit of a heading that will do as it is
-_BEST_LIKELY = 4.6  # few clauses have more merit, so dearer ones are not worth weighing
-_GOOD_ENOUGH = 1.7  # later sentences are not looked at once a title has this merit
+LONGEST = 120  # a whole claim of this length is better than a shorter one that is cut
+GOOD = 2.0  # the merit of a clause that reads well and makes a point
 
-_LABELS = frozenset(words.phrases(words.LABELS))
-_SUBORDINATE = frozenset(words.phrases(words.SUBORDINATE))
-_JOINTS = frozenset(words.phrases(f"{words.CONJUNCTIONS}, {words.PREPOSITIONS}"))
-_CLAUSAL = frozenset(words.phrases(words.CONJUNCTIONS))
-_PRONOUNS = frozenset(
-    {"it", "this", "them", "they", "these", "those", "here", "your", "their", "lines"}
-)
-_ELSEWHERE = frozenset({"same", "their", "those", "this"})
-_LEADING_ON = tuple(f" {word}" for word in words.phrases(words.LEADING_ON))
+_LONGEST_HEADING = 90
+_HEADLINE = 3.5  # the merit of a heading that will do
+_BEST_LIKELY = 5.0  # few clauses have more merit, so dearer ones are not worth weighing
+_NEXT_SENTENCE = 1.0  # what a clause loses for each sentence that comes before it
+_NEXT_ITEM = 0.4  # the same in a list, where the first is less often the main point
+_NO_TITLE = (-9.0, "")
+
+_EXTENSIONS = frozenset(words.EXTENSIONS.split())
 _PLACES = ("In ", "On ", "At ")
-_COMMAS = (", ", ", and ", "，")
-
-_CLAUSE_END = re.compile(r" [—–-] |[:;] |, (?:so |but |and |because )?| because |[，：；]|——")
-_ASIDE = re.compile(r"(`[^`]{1,300}`)| \([^()]{1,200}\)|（[^（）]{1,200}）")
-_FRAME = re.compile(
-    r"(?:the (?:[\w-]{1,20} ){0,2}"
-    r"(?:issue|problem|cause|bug|reason|explanation|fix|change) (?:is|was) "
-    r"(?:that |to )?|(?:it )?turns out (?:that )?|a bug where |note that |remember (?:that |to )"
-    r"|(?:but|and|so|also|now(?! that)) )",
-    re.IGNORECASE,
-)
-_ANNOUNCES = re.compile(r"[Tt]he [\w -]{1,30} (?:is|was)")
-_FILE = re.compile(r"`?[\w./-]{1,120}\.[a-z]{1,5}`?")
-_CITED = re.compile(rf"(?::| —) {_FILE.pattern}$")
-_SUBJECTLESS = re.compile(r"[Nn]o(?:w| longer) ")
-_OPENS_MIDWAY = re.compile(r"(?:is|are|was|were|has|have|does|can|will|[a-z]{2,20}(?:ing|ed)) ")
-_TELLING = frozenset({Cue.FAULT, Cue.LIMIT, Cue.CHANGED, Cue.RULE, Cue.CHOICE, Cue.ALTERNATIVE})
+_POINTERS = frozenset({"it", "it's", "its", "them", "they", "one", "here", "your"})
+_ELSEWHERE = frozenset({"same", "their", "those", "these", "this", "other", "our"})
 _VAGUE = frozenset(
     {Cue.DANGLING, Cue.PERSONAL, Cue.HEDGE, Cue.BACKWARD, Cue.NARRATION, Cue.PROCESS, Cue.ALL_CLEAR}
+)
+_SPAN = re.compile(r"`[\w./-]{3,60}(?:\([\w:]{0,20}\))?`")
+_TOPIC = re.compile(rf"(?:Added |Created )?({_SPAN.pattern}|{FILE.pattern}(?=:| [—–-] ))")
+_OPENS_MIDWAY = re.compile(r"(?:is|are|was|were|has|have|does|can|will|[a-z]{2,20}(?:ing|ed)) ")
+_IT = re.compile(r"(?:^It|(?<=, )it)(?= (?:now|first|no longer)\b)")
+_WHEREABOUTS = re.compile(r"(?:The [\w ]{1,20} is )?[Ii]n \S+(?: \(\S+\))?:?$")
+_VERDICT = re.compile(r"This is ([\w -]{8,60})(?:[.,;]| —)")
+_THIS_THING = re.compile(r"^[Tt]his (?=[a-z]{3,20} (?:is|was) )")
+# "Changed the parser in a.py so it now skips" and "`parser` - Now skips" are "parser now skips".
+_NOW = re.compile(
+    rf"^(?:(?:Changed|Updated|Fixed|Modified|Rewrote) )?([^,:—]{{3,60}}?)(?: in {FILE.pattern})?"
+    r"(?:,? so (?:that )?it|(?::| [—–-])(?: [Ii]t)?) [Nn](ow|o longer) (?!the |a |it |`)"
 )
 
 
 def title_of(text: str) -> str:
     """A title for a memory that was written without one."""
     prose = [block for block in blocks(text[:2000]) if block.text and block.kind != "code"]
-    if prose and prose[0].kind == "heading" and prose[0].text.lower() not in _LABELS:
+    if prose and prose[0].kind == "heading" and not clauses.is_label(prose[0].text):
         return shortened(prose[0].text)
     sentences = [without_opener(s) for b in prose for s in language.split_sentences(b.text)]
-    return best_title(sentences, LONGEST + 4)[1] or shortened(" ".join(text.split()))
+    title = best_title(sentences, COMFORTABLE + 4)[1]
+    return title or shortened(" ".join((sentences[0] if sentences else text).split()) or text)
 
 
-def best_title(sentences: Sequence[str], limit: int = _STRETCHED) -> tuple[float, str]:
-    """The best title in the first sentences, and its merit: above 1 if it reads well."""
-    if len(sentences) > 1:
-        lead, item, *rest = sentences
-        if lead.endswith("?") and item.startswith("Because "):
-            return _HEADLINE, shortened(f"{lead} {item}".replace("`", "").rstrip("."), limit)
-        if lead.endswith(":") and lead[:-1].endswith(_LEADING_ON):  # "It now:", and then a list
-            sentences = [f"{lead[:-1]} {item[0].lower()}{item[1:]}", *rest]
-        elif headline := _headline(lead):
-            return _HEADLINE, headline
-    best = (-9.0, "")
-    for position, sentence in enumerate(sentences[:3]):
-        names_the_cause = position and Cue.DIAGNOSIS in language.cues(sentence)
-        if best[0] >= _GOOD_ENOUGH and not names_the_cause:
-            continue
-        delay = 0.0 if names_the_cause else 1.1 * position
-        for cost, clause in sorted(_clauses(sentence, limit), key=lambda option: option[0]):
-            if cost and best[0] >= _BEST_LIKELY - cost:
-                break
-            merit = _merit(clause) - cost - delay
-            if merit > best[0]:
-                best = merit, clause
-    return best[0], language.capitalized(best[1]).replace("`", "")
-
-
-def _headline(sentence: str) -> str:
-    """The author's own name for what follows, as in "Deadlock on shutdown:"."""
-    if not sentence.endswith(":"):
-        return ""
-    text = _ASIDE.sub(lambda match: match[1] or "", sentence[:-1])
-    if text.count(" ") < 2 and "`" not in sentence:  # too short to spare what is in brackets
-        text = sentence[:-1]
-    tag, _, rest = text.partition(": ")
-    said = language.sentence(rest if rest and (tag.isupper() or _is_label(tag)) else text)
-    if said.cues & _VAGUE or _is_subordinate(said.text) or _FILE.fullmatch(said.text):
-        return ""
-    needed = 2 if Cue.FAULT in said.cues else 3
-    if len(said.text) > LONGEST or language.specific(said.terms) < needed or _FRAME.match(text):
-        return ""
-    return language.capitalized(said.text).replace("`", "")
-
-
-def shortened(text: str, limit: int = LONGEST) -> str:
+def shortened(text: str, limit: int = COMFORTABLE) -> str:
     """The text, cut at a word with an ellipsis if it is too long."""
     if len(text) <= limit:
         return text
@@ -105,134 +58,171 @@ def shortened(text: str, limit: int = LONGEST) -> str:
     return (head.rpartition(" ")[0] if " " in head[limit // 2 :] else head).rstrip(",;:") + "…"
 
 
-def _clauses(sentence: str, limit: int) -> Iterator[tuple[float, str]]:
-    """Runs of whole clauses that fit, each with a cost for what it leaves out."""
-    text = _ASIDE.sub(lambda match: match[1] or "", sentence).rstrip(".!:。！：～ ")
-    text = _CITED.sub("", text)
-    ends = list(_CLAUSE_END.finditer(language.masked(text)))[:4]
-    starts = [0, *(end.end() for end in ends)]
-    stops = [*(end.start() for end in ends), len(text)]
-    parts = [text[start:stop] for start, stop in zip(starts, stops, strict=True)]
-    joints = [*(end[0] for end in ends), ""]
-    cost = 0.0
-    for n, part in enumerate(parts):
-        if joints[n] and _is_label(part):
-            if _FILE.fullmatch(part) and _SUBJECTLESS.match(parts[n + 1]):  # "a.py: now uses"
-                told = f"{part} {parts[n + 1][0].lower()}{parts[n + 1][1:]}"
-                yield from _runs([told, *parts[n + 2 :]], joints[n + 1 :], limit)
+def best_title(
+    sentences: Sequence[str], limit: int = LONGEST, subject: str = ""
+) -> tuple[float, str]:
+    """The best title in the first sentences, and its merit.
+
+    `subject` is what an "it now" in the first sentence is about.
+    """
+    said = list(sentences[:5])
+    if len(said) > 1 and _WHEREABOUTS.match(said[0]) and (name := _SPAN.search(said[0])):
+        said[1] = _IT.sub(name[0], said[1])  # "The fix is in `f()`:", and then "It now ..."
+    elif said and subject:
+        said[0] = _IT.sub(lambda _: _short(subject), said[0])
+    merit, title = _composed(said, limit) if said else _NO_TITLE
+    return merit, language.capitalized(title).replace("`", "")
+
+
+def _composed(sentences: Sequence[str], limit: int) -> tuple[float, str]:
+    lead, *rest = sentences
+    if rest and lead.endswith("?"):
+        merit, claim = _best_claim([rest[0].removeprefix("Because "), *rest[1:]], limit)
+        if rest[0].startswith("Because "):
+            return _HEADLINE, _first_that_fits(limit, f"{lead} Because {claim}", claim)
+        return merit, claim
+    if rest and (heading := _heading(lead)):
+        return _under(heading, rest, limit)
+    named = _TOPIC.match(lead)
+    topic = _short(named[1]) if named else ""
+    merit, claim = _best_claim(list(_joined(sentences)), limit, topic)
+    if claim and topic.strip("`") not in claim and not _TOPIC.match(claim.removeprefix("The ")):
+        return merit, _first_that_fits(limit, f"{topic}: {claim}", claim)
+    return merit, claim
+
+
+def _heading(sentence: str) -> str:
+    """The author's own name for what follows, as in "Deadlock on shutdown:"."""
+    if not sentence.endswith(":") or _leads_on(sentence) or _WHEREABOUTS.match(sentence):
+        return ""
+    text = language.without_asides(sentence[:-1])
+    if text.count(" ") < 2 and "`" not in sentence:  # too short to spare what is in brackets
+        text = sentence[:-1]
+    tag, _, rest = text.partition(": ")
+    said = language.sentence(rest if rest and (tag.isupper() or clauses.is_label(tag)) else text)
+    announces = said.cues & {Cue.DIAGNOSIS, Cue.PROPOSAL} and Cue.FAULT not in said.cues
+    if announces or said.cues & _VAGUE or clauses.is_subordinate(said.text):
+        return ""
+    fits = len(said.text) <= _LONGEST_HEADING and not language.is_chinese(text)
+    names = language.specific(said.terms) >= 2 and not clauses.is_label(said.text)
+    return said.text if fits and names else ""
+
+
+def _under(heading: str, body: Sequence[str], limit: int) -> tuple[float, str]:
+    """A heading that only names a topic is completed by the claim under it, or by its subject."""
+    said = language.sentence(heading)
+    specific, faulty = language.specific(said.terms), Cue.FAULT in said.cues
+    if said.states and specific >= 4 and (said.cues & POINTED or "`" in heading or ": " in heading):
+        return _HEADLINE, heading
+    if verdict := _VERDICT.match(body[0]):
+        return _HEADLINE, _first_that_fits(limit, f"{heading}: {verdict[1]}", heading)
+    name = "" if "`" in heading else _first_name(body[:2], heading)
+    if faulty and name and specific <= 3:
+        return _HEADLINE, f"{heading} in {name}"
+    merit, claim = _best_claim(body[:3], limit - len(heading) - 2, step=_NEXT_ITEM)
+    # A fault that is fully named lacks only its fix.
+    wanted = {Cue.CHANGED} if faulty and specific >= 4 else POINTED
+    if merit >= GOOD and language.cues(claim) & wanted:
+        return merit, f"{heading}: {claim}"
+    return _HEADLINE if faulty else 0.6 * specific, heading
+
+
+def _first_name(sentences: Sequence[str], heading: str) -> str:
+    """The first identifier in them, unless it is a file or the heading has it."""
+    found = _SPAN.search(" ".join(sentences))
+    if not found or found[0].strip("`()").lower() in heading.lower():
+        return ""
+    return "" if found[0].strip("`").rpartition(".")[2] in _EXTENSIONS else found[0]
+
+
+def _leads_on(sentence: str) -> bool:
+    """Whether it is like "It now:" or "The job uses:", which the first item completes."""
+    return sentence.endswith(":") and sentence[:-1].endswith(LEADING_ON)
+
+
+def _joined(sentences: Sequence[str]) -> Iterator[str]:
+    """The sentences, with a lead-in such as "It now:" joined to its first item."""
+    lead = ""
+    for sentence in sentences[:4]:
+        if _leads_on(sentence):
+            lead = sentence[:-1]
             continue
-        yield from ((cost + more, run) for more, run in _runs(parts[n:], joints[n:], limit))
-        if joints[n] == ": " and Cue.ALL_CLEAR in language.cues(part):
-            return  # what follows "Not a bug:" is not so
-        if n or not _is_a_tag(part, joints[n]):
-            cost = 1.8 if joints[n] in _COMMAS else 0.6 if joints[n] == ", but " else 1.3
+        whole = f"{lead} {_uncapitalized(sentence)}" if lead else sentence
+        lead = ""
+        now = _NOW.match(whole)
+        named = now and language.specific(language.terms(now[1]))
+        yield f"{now[1]} n{now[2]} {whole[now.end() :]}" if now and named else whole
 
 
-def _runs(parts: list[str], joints: list[str], limit: int) -> Iterator[tuple[float, str]]:
-    """The first clause, the first two, and so on, until they have to be cut."""
-    frame = _FRAME.match(parts[0])
-    parts = [parts[0][frame.end() if frame else 0 :], *parts[1:]]
-    run = ""
-    for part, joint, following in zip(parts, joints, [*parts[1:], ""], strict=True):
-        shown = len(run)
-        run += part
-        if _size(run) > limit:
-            cuts = _cuts(run, limit)
-            yield from (c for c in cuts if not shown or language.sentence(c[1][shown:]).states)
-            return
-        cost = _unfinished(part, joint, following) + 3.0 * run.endswith(_LEADING_ON)
-        yield cost + 0.04 * max(_size(run) - LONGEST, 0), run.strip()
-        if frame and joint == ", so ":
-            return  # the cause has been named; the rest is its effect
-        run += joint
+def _best_claim(
+    sentences: Sequence[str], limit: int, topic: str = "", step: float = _NEXT_SENTENCE
+) -> tuple[float, str]:
+    best, delay = _NO_TITLE, 0.0
+    for sentence in sentences[:4]:
+        decisive = Cue.DIAGNOSIS in language.cues(sentence)
+        if decisive or not _is_enough(*best, sentences[0]):
+            for cost, clause in sorted(clauses.options(sentence, limit)):
+                loss = cost if decisive else cost + delay
+                if best[0] >= _BEST_LIKELY - loss:
+                    break
+                claim = _with_subject(clause, topic)
+                merit = _merit(claim, announced=cost < 0) - loss
+                best = (merit, claim) if merit > best[0] else best
+        step = _NEXT_ITEM if sentence.endswith((":", "：")) else step
+        delay += step
+    return best
 
 
-def _unfinished(clause: str, joint: str, following: str) -> float:
-    """The cost of stopping at a joint."""
-    if joint == ", but ":  # the point comes after it
-        return 3.0 if following.startswith(("not ", "never ", "only ")) else 2.2
-    if joint in (" because ", ", because "):
-        return 0.3
-    if joint not in _COMMAS:
-        return 0.0
-    in_a_series = following.startswith("or ") or min(clause.count(" "), following.count(" ")) < 2
-    return 3.0 if _is_subordinate(clause) or (in_a_series and clause.isascii()) else 0.9
+def _is_enough(merit: float, claim: str, first: str) -> bool:
+    """What follows a claim only supports it, as do the items under a statement."""
+    if language.is_chinese(claim):
+        return merit >= 0
+    heads_a_list = first == f"{claim}:"
+    return merit >= GOOD and (heads_a_list or bool(language.cues(claim) & POINTED))
 
 
-def _is_label(clause: str) -> bool:
-    """Whether it is like "Root cause" or "The error is clear", or only the name of a file."""
-    if clause.lower() in _LABELS or _ANNOUNCES.fullmatch(clause) or _FILE.fullmatch(clause):
-        return True
-    if "`" in clause or len(clause) > 40 or clause.lower().startswith(("no", "false")):
-        return False
-    return not language.specific(language.terms(clause))
+def _with_subject(clause: str, topic: str) -> str:
+    if topic and language.lacks_subject(clause):
+        return f"{topic} {_uncapitalized(clause)}"
+    return _THIS_THING.sub("The ", clause)
 
 
-def _is_a_tag(clause: str, joint: str) -> bool:
-    """Whether it is like "Parser:" in front of the statement itself."""
-    return joint in (": ", " — ") and clause.count(" ") < 3 and not language.names_code(clause)
+def _short(name: str) -> str:
+    """A name as a code span, without its folders."""
+    return f"`{name.strip('`').rstrip('/').rpartition('/')[2]}`"
 
 
-def _is_subordinate(clause: str) -> bool:
-    return clause.partition(" ")[0].lower() in _SUBORDINATE or clause.startswith(
-        ("若", "如果", "即使", "導致", "导致", "因為", "因为")
-    )
+def _uncapitalized(text: str) -> str:
+    return text[0].lower() + text[1:] if text.partition(" ")[0][1:].islower() else text
 
 
-def _cuts(clause: str, limit: int) -> Iterator[tuple[float, str]]:
-    """A long clause up to a preposition or a conjunction; failing that, up to an ellipsis."""
-    for word in re.finditer(r" (\w+)(?= )", language.masked(clause)[: limit + 20]):
-        head = clause[: word.start()]
-        if (
-            word[1] in _JOINTS
-            and 35 <= _size(head) <= limit
-            and _ends_well(head)
-            and not head.endswith("ed")
-            and (word[1] in _CLAUSAL or not language.is_action(head.rpartition(" ")[2]))
-        ):
-            yield (
-                0.6 + 1.8 * (word[1] not in _CLAUSAL) + 1.5 * _loses_the_point(clause[len(head) :]),
-                head,
-            )
-    yield 3.0, shortened(clause.replace("`", ""))
+def _first_that_fits(limit: int, longer: str, shorter: str) -> str:
+    return longer if 0 < clauses.size(longer) <= limit else shorter
 
 
-def _loses_the_point(rest: str) -> bool:
-    return any(
-        word in rest for word in (" without ", " not ", "n't ", " never ", " unless ", " only ")
-    )
-
-
-def _ends_well(head: str) -> bool:
-    last = head.rpartition(" ")[2]
-    if head.endswith(_LEADING_ON):
-        return False
-    return last not in language.STOP and not last.endswith(("ing", "ly", "except"))
-
-
-def _size(text: str) -> int:
-    return (len(text) + language.width(text)) // 2 - text.count("`")
-
-
-def _merit(clause: str) -> float:
-    """A good title is specific, is a whole statement, and points at nothing outside itself."""
+def _merit(clause: str, announced: bool) -> float:
+    """A good title is specific, makes a claim, and points at nothing outside itself."""
     said, sequence = language.sentence(clause), language.tokens(language.masked(clause))
     specific = language.specific(said.terms)
     if language.is_chinese(clause):
         specific //= 2  # each word is in two pairs of characters
-    leans = _is_subordinate(clause) and not (clause.startswith(_PLACES) and said.states)
+    leans = clauses.is_subordinate(clause) and not clause.startswith(_PLACES)
+    states = said.states or language.is_order(clause.partition(", ")[2] or clause)
+    points = _POINTERS & {*sequence[:5], *sequence[-1:]} or _ELSEWHERE.intersection(sequence)
+    names_a_fault = specific >= 3 and (announced or Cue.FAULT in said.cues)
     return (
-        0.5 * min(specific, 5)
+        0.4 * min(specific, 5)
         + 0.1 * min(specific, 8)
         - 1.5 * (specific < 3)
         + 0.4 * language.names_code(clause)
-        - 3.0 * bool(_FILE.fullmatch(clause))
-        + 0.8 * bool(said.cues & _TELLING)
-        + 0.5 * (Cue.FAULT in said.cues)
-        - 2.0 * (not said.states and not (Cue.FAULT in said.cues and specific >= 3))
-        - 2.0 * bool(said.cues & _VAGUE)
+        - 3.0 * bool(FILE.fullmatch(clause))
+        + 1.4 * bool(said.cues & POINTED)
+        + 0.4 * (Cue.FAULT in said.cues)
+        - 0.8 * (Cue.CHANGE in said.cues and Cue.ALTERNATIVE not in said.cues)
+        - 2.0 * (not states and not names_a_fault)
+        - 2.0 * bool(said.cues & _VAGUE or _WHEREABOUTS.match(clause))
         - 2.0 * (language.lacks_subject(clause) or _OPENS_MIDWAY.match(clause) is not None)
-        - 1.3 * bool(_PRONOUNS.intersection(sequence[:5]) or _ELSEWHERE.intersection(sequence))
+        - 1.3 * bool(points)
         - 2.0 * (leans and ", " not in clause and "，" not in clause)
         - 0.7 * leans
     )
