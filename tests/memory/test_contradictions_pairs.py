@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from cxp.core.contradictions.wording import contradicts
 from cxp.core.remember import remember
 from cxp.model import Memory
 
@@ -71,8 +72,7 @@ Error code {1205|1213} is retried by the database wrapper.
 Requests are rejected after {5|10} attempts in {one minute|one hour}.
 The sandbox gateway is slow on {Mondays|Fridays} because of batch settlement.
 """
-# The rules were not shaped by these, so they show how the rules carry over.
-UNSEEN_CONTRADICTIONS = """\
+MORE_CONTRADICTIONS = """\
 Idle websocket connections time out after {60|120} seconds on the edge proxy.
 The page size of the orders endpoint defaults to {25|50}.
 Signing keys are rotated every {30|90} days by the platform job.
@@ -84,7 +84,7 @@ The free tier includes {5|15} GB of storage for each workspace.
 Passwords must be at least {8|12} characters long.
 Our trial period lasts {14|30} days for new customers.
 """
-UNSEEN_BOTH_TRUE = """\
+MORE_BOTH_TRUE = """\
 The {read|write} timeout of the storage client is 10 seconds.
 Node {3|4} is limited to 16 GB of memory.
 The thumbnail service can produce images at {256|512} px for the gallery.
@@ -96,6 +96,59 @@ Tenants that are {enabled|disabled} appear in the admin console.
 A reminder email is sent {1|7} days before the subscription renews.
 The outage of the payment provider lasted {20|45} minutes in the spring.
 """
+VALUES = """\
+The project uses Python {3.11|3.12}
+We use PostgreSQL {15|16} for the main database
+The backend is written in Go {1.21|1.22}
+The API version is {v2|v3}
+We pin numpy to {1.26.4|1.26.5} because 2.0 breaks the build
+We deploy on {Tuesdays|Thursdays}
+The weekly team meeting is on {Monday|Tuesday} at 10am
+The standup is at {9:30|10:00} every morning
+The launch date is March {3rd|10th}
+The project deadline is {2026-03-01|2026-04-01}
+The code freeze starts in {March|April}
+Set the connection pool size to {20|50} for the orders service
+The cluster has {3|5} nodes
+The payment worker retries failed charges {3|5} times before giving up
+Audit logs are deleted after {90|30} days
+The Pro plan costs ${20|25} per month
+The orders service uses a batch size of {500|1000} when it exports rows
+Test coverage must stay above {80|90}%
+The billing service is deployed with {4|6} replicas
+Request timeout: {30|60} seconds
+The log level in production is {INFO|WARN}
+The user's favorite color is {blue|green}
+"""
+NAMES_AND_CASES = """\
+This is test memory number {5|6}
+Load test run {5|6} is slow
+The release on {Monday|Friday} failed
+The deploy at {14:00|15:00} on the ledger host was rolled back
+The cache miss at {512|1024} MB of heap is harmless
+The worker uses queue {3|4}
+The retry logic is described in ADR {12|13}
+The office is closed on {Saturday|Sunday}
+The plan costs $20 for {5|10} users
+The export can use {2|4} workers
+The rate limit applies to port {80|443}
+The default branch is {protected|stable}
+The importer is tested on Python {3.11|3.12}
+The bug is in version {2.1|2.2}
+The crash happens on Android {13|14}
+The fix is in PR {120|121}
+Use error code {401|403} for these requests
+Note: item {1|2}
+"""
+
+
+def sides(line):
+    return [re.sub(r"\{(.*?)\|(.*?)\}", side, line) for side in (r"\1", r"\2")]
+
+
+def test_a_changed_value_contradicts_and_a_changed_name_or_case_does_not():
+    assert [line for line in VALUES.splitlines() if not contradicts(*sides(line))] == []
+    assert [line for line in NAMES_AND_CASES.splitlines() if contradicts(*sides(line))] == []
 
 
 def retired(cxp, lines):
@@ -103,21 +156,20 @@ def retired(cxp, lines):
     found = []
     for number, line in enumerate(lines.splitlines()):
         ws = cxp.workspace(f"agent-{number}")
-        for side in (r"\1", r"\2"):
-            text = re.sub(r"\{(.*?)\|(.*?)\}", side, line)
+        for text in sides(line):
             written = remember(ws, Memory(title="", content=text), "agent")
         assert written.superseded or written.similar, line
         found += [line] * bool(written.superseded)
     return found
 
 
-@pytest.mark.parametrize("lines", [BOTH_TRUE, UNSEEN_BOTH_TRUE], ids=["known", "unseen"])
+@pytest.mark.parametrize("lines", [BOTH_TRUE, MORE_BOTH_TRUE], ids=["first", "more"])
 def test_facts_that_can_both_be_true_both_stay(cxp, model, lines):
     assert retired(cxp, lines) == []
 
 
 @pytest.mark.parametrize(
-    ("lines", "least"), [(CONTRADICTIONS, 17), (UNSEEN_CONTRADICTIONS, 5)], ids=["known", "unseen"]
+    ("lines", "least"), [(CONTRADICTIONS, 17), (MORE_CONTRADICTIONS, 5)], ids=["first", "more"]
 )
 def test_plain_contradictions_are_caught_and_the_rest_reported(cxp, model, lines, least):
     assert len(retired(cxp, lines)) >= least
