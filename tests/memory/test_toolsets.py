@@ -152,7 +152,19 @@ def test_the_life_of_an_m3_memory(cxp):
     assert m3(cxp, "memory_get", id=new) == "Error: not found"
 
 
-def test_m3_reveals_no_other_agents_memory(cxp):
+def test_an_m3_call_that_names_no_agent_reaches_every_agents_memory(cxp):
+    [old] = ids(m3(cxp, "memory_write", type="note", content=FALCON, agent_id="Ada L"))
+    for narrowed in ({}, {"scope": "agent"}, {"agent_filter": "ada l"}):
+        assert old in m3(cxp, "memory_search", query="falcon", **narrowed)
+    assert json.loads(m3(cxp, "memory_get", id=old[:8]))["agent_id"] == "Ada L"
+    assert m3_call(cxp, "memory_update", id=old, importance=0.9)["result"] == f"Updated: {old}"
+    assert old in m3_call(cxp, "memory_history", memory_id=old)["result"]
+    new = ids(m3(cxp, "memory_supersede", old_id=old, content="Falcon is cancelled."))[1]
+    assert set(ids(m3(cxp, "memory_search", query="falcon", requesting_agent="Ada L"))) == {new}
+    assert cxp.call("memory_search", query="falcon")["results"] == []
+
+
+def test_m3_reveals_nothing_of_others_to_an_agent_that_names_itself(cxp):
     [secret] = ids(m3(cxp, "memory_write", type="note", content=FALCON, agent_id="ada"))
     assert FALCON in m3(cxp, "memory_search", query="falcon", requesting_agent="ada")
     bob = {"query": "falcon", "requesting_agent": "bob", "agent_filter": "ada"}

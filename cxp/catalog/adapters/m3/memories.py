@@ -9,6 +9,7 @@ from msgspec import Meta
 from cxp.catalog import memory
 from cxp.catalog.adapters.m3 import shapes
 from cxp.catalog.adapters.m3.shapes import SCOPES, m3_tool
+from cxp.catalog.adapters.m3.view import as_owner
 from cxp.catalog.arguments import FullId, Id, Limit
 from cxp.core import browse, present, usage
 from cxp.core.records import Record
@@ -77,7 +78,7 @@ def memory_write(
     return f"Created: {record['id']}{closed}{_waiting(record)}"
 
 
-@m3_tool("memory", _PROVENANCE | _EMBEDDING | {"user_id": ""}, writes=True)
+@m3_tool("memory", _PROVENANCE | _EMBEDDING | {"user_id": ""}, all_agents=True, writes=True)
 def memory_supersede(
     ws: Workspace,
     old_id: FullId,
@@ -92,6 +93,7 @@ def memory_supersede(
 ) -> str:
     """Close a memory in favour of new `content` or an existing `replacement_id`. What is left
     out is inherited."""
+    ws = as_owner(ws, old_id)
     if scope and _scope(scope) != SCOPES[shapes.scope_of(browse.get(ws, old_id).pool or "")]:
         raise BadInput("a successor stays in the scope of the memory that it replaces")
     tags = shapes.to_tags(metadata)
@@ -106,7 +108,7 @@ def memory_supersede(
     return f"Superseded {old_id} -> {successor}{_waiting(record)}"
 
 
-@m3_tool("memory", _TUNING)
+@m3_tool("memory", _TUNING, all_agents=True)
 def memory_search(
     ws: Workspace,
     query: str,
@@ -117,7 +119,9 @@ def memory_search(
     user_id: str = "",
     scope: str = "",
     conversation_id: str = "",
-    requesting_agent: Annotated[str, Meta(description="Who is asking", max_length=200)] = "",
+    requesting_agent: Annotated[
+        str, Meta(description="Hides other agents' rows", max_length=200)
+    ] = "",
     as_of: str = "",
     explain: bool = False,
     as_records: bool = False,
@@ -157,9 +161,9 @@ def _hit(item: Record) -> str:
     return f"{head}\n{present.quoted([item['content']])}{signals}"
 
 
-@m3_tool("memory")
+@m3_tool("memory", all_agents=True)
 def memory_get(ws: Workspace, id: Id) -> str:
-    """One memory as JSON, closed or not. A private one needs the agent_id that wrote it."""
+    """One memory as JSON, closed or not."""
     if len(id) not in (8, 36):
         raise BadInput("id must be a full UUID or its first 8 characters")
     try:
@@ -171,7 +175,7 @@ def memory_get(ws: Workspace, id: Id) -> str:
     return shapes.as_json(shapes.row(record) | {f"{key}_count": n for key, n in counts.items()})
 
 
-@m3_tool("memory", _REFRESH | {"reembed": False}, writes=True)
+@m3_tool("memory", _REFRESH | {"reembed": False}, all_agents=True, writes=True)
 def memory_update(
     ws: Workspace,
     id: FullId,
@@ -194,7 +198,7 @@ def memory_update(
     return f"Updated: {record['id']}{_waiting(record)}"
 
 
-@m3_tool("memory", {"hard": False}, destroys=True)
+@m3_tool("memory", {"hard": False}, all_agents=True, destroys=True)
 def memory_delete(ws: Workspace, id: FullId) -> str:
     """Remove a memory's text and history for good. Only its id is kept."""
     record = memory.memory_delete.call(ws, {"id": id}).record
@@ -202,7 +206,7 @@ def memory_delete(ws: Workspace, id: FullId) -> str:
     return "\n".join([f"Soft-deleted: {record['id']}", *notes])
 
 
-@m3_tool("memory")
+@m3_tool("memory", all_agents=True)
 def memory_history(
     ws: Workspace, memory_id: Id, limit: Annotated[int, Meta(ge=1)] = 20, as_records: bool = False
 ) -> str | Record:
@@ -225,7 +229,7 @@ def memory_history(
     return "\n".join([f"History for {now.id}:", *map(line.format_map, items)])
 
 
-@m3_tool("memory", writes=True)
+@m3_tool("memory", all_agents=True, writes=True)
 def memory_grade(
     ws: Workspace,
     grades: list[memory.Grade],

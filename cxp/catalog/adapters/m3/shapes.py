@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from cxp.catalog.tool import Reply, Tool, tool
+from cxp.catalog.adapters.m3.view import view
+from cxp.catalog.tool import COMMON, Reply, Tool, tool
 from cxp.core.records import Record
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, CxpError
@@ -18,32 +19,36 @@ _EVERYWHERE = {"database": "", "store": "", "timeout": 0.0}
 
 
 def m3_tool(
-    domain: str, ignored: Mapping[str, Any] | None = None, **kind: Any
+    domain: str, ignored: Mapping[str, Any] | None = None, all_agents: bool = False, **kind: Any
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Declare a function that returns m3's answer: text, or anything that JSON can hold.
 
     `ignored` has the defaults of m3's parameters that are accepted but have no effect here.
+    With `all_agents`, a call without `agent_id` reaches every agent's pool.
     """
     unused = {**(ignored or {}), **_EVERYWHERE}
 
     def declare(function: Callable[..., Any]) -> Tool:
         @wraps(function)
-        def answering(ws: Workspace, **arguments: Any) -> Reply:
+        def answering(ws: Workspace, agent_id: str = "", **arguments: Any) -> Reply:
+            ws = view(ws, agent_id) if all_agents else ws
             try:
                 answer = function(ws, **{k: v for k, v in arguments.items() if k not in unused})
             except CxpError as error:
                 answer = f"Error: {error}"
             return Reply({ANSWER: answer}, answer if isinstance(answer, str) else as_json(answer))
 
-        more = (
-            inspect.Parameter(k, inspect.Parameter.KEYWORD_ONLY, default=v, annotation=type(v))
-            for k, v in unused.items()
-        )
+        more = [_parameter(name, type(default), default) for name, default in unused.items()]
+        more += [_parameter("agent_id", COMMON["agent_id"], "")] * all_agents
         own = inspect.signature(function).parameters.values()
         answering.__signature__ = inspect.Signature([*own, *more])  # type: ignore[attr-defined]
         return tool(domain, **{"common": ("agent_id",), **kind})(answering)
 
     return declare
+
+
+def _parameter(name: str, kind: Any, default: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
 
 
 def refuse(**given: str) -> None:
