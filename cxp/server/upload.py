@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from email.message import Message
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -21,7 +21,7 @@ from cxp.model import BadInput
 
 MAX_BODY = documents.MAX_BYTES + 100_000  # room for a form's own lines
 _IN_MEMORY = 1_000_000
-_FIELDS = ("name", "scope", "project_path")
+_FIELDS = ("name", "scope", "project_path", "namespace_id", "agent_id")  # the token is the agent
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _ENDINGS = {
     "application/pdf": ".pdf",
@@ -49,9 +49,22 @@ def _add(ws: Workspace, file: IO[bytes], fields: dict[str, str]) -> documents.Ad
     if path := fields.get("project_path"):
         ws = ws.at(Path(path))
     file.seek(0)
-    added = documents.add_bytes(ws, fields["name"], file.read(), fields.get("scope") or "project")
+    added = documents.add_bytes(ws, _inside(fields["name"]), file.read(), _scope(fields))
     background.embed(ws)
     return added
+
+
+def _inside(name: str) -> str:
+    """The name is shown as a path in the project, so it must not point outside."""
+    path = PureWindowsPath(name)  # it knows both separators
+    return path.name if path.anchor or ".." in path.parts else name
+
+
+def _scope(fields: dict[str, str]) -> str:
+    """Litica's callers name a namespace or an agent, and expect nothing to reach the project."""
+    if namespace := fields.get("namespace_id"):
+        return f"namespace:{namespace}"
+    return fields.get("scope") or ("agent" if fields.get("agent_id") else "project")
 
 
 @asynccontextmanager

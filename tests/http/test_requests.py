@@ -145,3 +145,12 @@ def test_a_bad_upload_names_its_fault_and_stores_nothing(remote, monkeypatch):
         answer = post(ci, **request)
         assert answer.status_code == status and words in answer.json()["error"], answer.text
     assert ci.contents() == set()
+
+
+def test_an_upload_takes_liticas_parameters_and_no_name_that_leads_outside(cxp, remote):
+    cxp.run("namespace", "create", "crew")
+    cxp.run("namespace", "grant", "crew", "ada", "write")
+    caller = remote("ada")
+    for query, pool in (("agent_id=bob", "agent:ada"), ("namespace_id=crew", "namespace:crew")):
+        added = caller.send("POST", f"/documents?name=../../plan.md&{query}", b"Plans.").json
+        assert (added["document"], added["pool"]) == ("plan.md", pool)
