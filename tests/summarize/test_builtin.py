@@ -493,3 +493,12 @@ def test_the_goal_adds_later_requests_on_the_pages_other_topics():
         "Find out why the scheduler loses nightly jobs. "
         "Later: Check why avatar uploads show a stale image."
     )
+
+
+def test_a_database_commit_is_not_talk_about_git():
+    said = (
+        "The queue stays in SQLite instead of Redis, because an order and its webhook must be "
+        "committed in one transaction."
+    )
+    found = insights(user("Jobs are lost."), agent(DIAGNOSIS), user("Use Redis?"), agent(said))
+    assert ("decision", said) in [(insight.type, insight.content) for insight in found]

@@ -81,7 +81,8 @@ def _in_its_setting(
 
 
 def _kind_of_work(candidate: Candidate) -> str:
-    if candidate.exchange.troubled or candidate.cues & {Cue.FAULT, Cue.REMEDY}:
+    fails = Cue.FAULT in language.asserted(candidate.passage.sentences)
+    if candidate.exchange.troubled or fails or Cue.REMEDY in candidate.cues:
         return "fix"
     return "decision" if candidate.cues & _JUSTIFIED else "architecture"
 
@@ -89,6 +90,8 @@ def _kind_of_work(candidate: Candidate) -> str:
 def _tells_what_was_done(candidate: Candidate, opening: frozenset[Cue]) -> bool:
     if Cue.DIAGNOSIS in opening and Cue.CHANGE not in opening:
         return False
+    if opening >= {Cue.FAULT, Cue.REASON} and not opening & _DONE:
+        return False  # "It failed because ...", whatever was then done about it
     edited = candidate.turn > candidate.exchange.first_edit
     if language.is_order(candidate.passage.opening.text) or Cue.CHANGE in opening:
         return True
@@ -112,7 +115,8 @@ def _explains_the_trouble(candidate: Candidate, cues: frozenset[Cue]) -> bool:
         and Cue.LIMIT in cues
         and Cue.CONDITION not in cues
     )
-    asked_why = Cue.FAULT in exchange.asked and "\n" not in exchange.request
+    reported = Cue.FAULT in exchange.asked and Cue.CONDITION not in exchange.asked
+    asked_why = reported and "\n" not in exchange.request
     explains = asked_why and bool(cues & {Cue.REASON, Cue.CONTRAST})
     return Cue.FAULT in cues or explains or (about_it and mended)
 

@@ -223,7 +223,7 @@ def _is_about_tests_or_docs(c: Candidate) -> bool:
 def _is_about_the_process(c: Candidate) -> bool:
     """Talk of reviews and branches, or while committing, unless it finds something."""
     if Cue.PROCESS in c.cues:
-        return not c.cues & _FINDING
+        return not c.cues & (_FINDING | {Cue.ALTERNATIVE})
     chore = len(c.exchange.terms) < 8 and not c.exchange.terms.isdisjoint(_CHORES)
     return chore and not c.cues & {Cue.DIAGNOSIS, Cue.FAULT}
 

@@ -47,7 +47,7 @@ def title_of(text: str) -> str:
         return shortened(prose[0].text)
     sentences = [without_opener(s) for b in prose for s in language.split_sentences(b.text)]
     title = best_title(sentences, COMFORTABLE + 4)[1]
-    return title or shortened(" ".join((sentences[0] if sentences else text).split()) or text)
+    return title or shortened(" ".join((next(filter(None, sentences), text)).split()))
 
 
 def shortened(text: str, limit: int = COMFORTABLE) -> str:

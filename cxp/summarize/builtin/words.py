@@ -167,15 +167,15 @@ class Cue(Enum):
         unrelated to my, not caused by my, no change needed, no changes needed, issues found,
         force-push needed, 編譯完成, 编译完成, ^opened pr, and opened pr, and committed,
         created branch"""
-    PROCESS = """pr, the plan, this review, prior review, your call, committed, merge commit,
-        this commit, the commit that, this diff, the diff, this branch, current branch,
-        this session, the current state, is ready, restarted, first pass, the issue itself,
-        this fix, our changes, my changes, my fix, our fix, are already addressed, have been fixed,
-        overall, i suggested, in the doc, follow-up commit, already fixed, the question is,
-        open question, the real question, 這次, 这次, ^the main change, there are already, 釐清,
-        厘清, added a comment, our version, rebase, the goal, stated goal, the reporter,
-        the reporter's, ^restart, my change, my edit, another angle, initial commit, those commits,
-        these commits, the error shows, your approach, typo, typos, the core ask"""
+    PROCESS = """pr, the plan, this review, prior review, your call, merge commit, this commit,
+        the commit that, this diff, the diff, this branch, current branch, this session,
+        the current state, is ready, restarted, first pass, the issue itself, this fix, our changes,
+        my changes, my fix, our fix, are already addressed, have been fixed, overall, i suggested,
+        in the doc, follow-up commit, already fixed, the question is, open question,
+        the real question, 這次, 这次, ^the main change, there are already, 釐清, 厘清,
+        added a comment, our version, rebase, the goal, stated goal, the reporter, the reporter's,
+        ^restart, my change, my edit, another angle, initial commit, those commits, these commits,
+        the error shows, your approach, typo, typos, the core ask"""
     OUTCOME = """^now, will now, can now, should now, should be able, this will resolve,
         this will fix, this should fix, change will"""
     ALL_CLEAR = """is fine, are fine, it's fine, that's fine, looks good, looks correct,
