@@ -47,7 +47,15 @@ def request(ws: Workspace, session: str = "", ended: bool = False, transcript: s
 
 def _spawn(project: Project) -> None:
     subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(project.root)],
+        [
+            sys.executable,
+            "-X",
+            f"utf8={sys.flags.utf8_mode}",
+            "-P",
+            "-m",
+            __name__,
+            str(project.root),
+        ],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

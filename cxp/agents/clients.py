@@ -46,7 +46,7 @@ def _claude_code(own: Path, project: Path | None, start: Launch) -> Iterator[Ent
     yield Server(project / ".mcp.json" if project else state, "mcpServers", start)
     settings = project / ".claude/settings.local.json" if project else own / "settings.json"
     events = _SESSION | _TURNS | {"PostToolUseFailure": "Bash"}
-    yield Hooks(settings, launch.quoted(start.hook), events)
+    yield Hooks(settings, launch.quoted(start.hook), events, off=(("disableAllHooks",), True))
     yield Allowed(settings, ("permissions", "allow"), [f"mcp__cxp__{n}" for n in _read_only()])
 
 
@@ -62,7 +62,8 @@ def _gemini_cli(own: Path, project: Path | None, start: Launch) -> Iterator[Entr
     yield Server(settings, "mcpServers", start)
     # An automatic PreCompress fires before every request to the model.
     turns = {"AfterAgent": "", "PreCompress": "manual", "AfterTool": "run_shell_command"}
-    yield Hooks(settings, launch.quoted(start.hook, powershell=True), _SESSION | turns)
+    command = launch.quoted(start.hook, powershell=True)
+    yield Hooks(settings, command, _SESSION | turns, off=(("hooksConfig", "enabled"), False))
     if not project:  # a project's policies are not loaded
         names = _read_only()
         rule = f'mcpName = "cxp"\ntoolName = {json.dumps(names)}\ndecision = "allow"\npriority = 1'

@@ -14,6 +14,7 @@ from cxp.agents import jsonc, launch, toml
 from cxp.agents.launch import Launch
 
 OWN_MARK = "Written by `cxp install`; `cxp uninstall` removes it."
+REMOTE = "a server over HTTP"  # in place of a program; the address may hold a token
 
 
 class Entry(Protocol):
@@ -59,16 +60,25 @@ class Server:
         return kept | run | ({name: env} if env else {})
 
     def add(self, text: str) -> str:
-        return str(self._format.put(text, (self.group, "cxp"), self._value(self._old(text))))
+        if _is_remote(old := self._old(text)):
+            return text
+        return str(self._format.put(text, (self.group, "cxp"), self._value(old)))
 
     def remove(self, text: str) -> str:
-        return str(self._format.remove(text, (self.group, "cxp"))) if self._old(text) else text
+        if not (old := self._old(text)) or _is_remote(old):
+            return text
+        return str(self._format.remove(text, (self.group, "cxp")))
 
     def programs(self, text: str) -> list[str]:
-        return _words(self._old(text))[:1]
+        return [REMOTE] if _is_remote(old := self._old(text)) else _words(old)[:1]
 
     def describe(self) -> str:
         return f"server {self.group}.cxp: {json.dumps(self._value({}), ensure_ascii=False)}"
+
+
+def _is_remote(server: Mapping[str, Any]) -> bool:
+    """The user pointed it at `cxp serve --http`. A command beside an address breaks the file."""
+    return any(key in server for key in ("url", "httpUrl", "serverUrl"))
 
 
 def _words(server: Mapping[str, Any]) -> list[str]:
@@ -83,6 +93,7 @@ class Hooks:
     events: Mapping[str, str]  # each with its matcher, if it has one
     grouped: bool = True  # as in Claude Code; otherwise an event lists its commands directly
     required: Mapping[str, Any] = field(default_factory=dict)  # at the top of the file
+    off: tuple[jsonc.Place, bool] | None = None  # the setting that stops every hook
 
     def _own(self, text: str, event: str) -> Iterator[tuple[jsonc.Place, list[str]]]:
         for number, item in enumerate(_list(text, ("hooks", event))):
@@ -120,6 +131,11 @@ class Hooks:
 
     def programs(self, text: str) -> list[str]:
         return [words[0] for event in self.events for _, words in self._own(text, event)]
+
+    def stopped_by(self, text: str) -> str | None:
+        """The name of the setting, if it is in force."""
+        stopped = self.off and jsonc.get(text, self.off[0]) is self.off[1]
+        return ".".join(map(str, self.off[0])) if self.off and stopped else None
 
     def describe(self) -> str:
         return f"hooks on {', '.join(self.events)}: {self.command}"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cxp.agents import capture, install
 from cxp.agents.clients import CLIENTS, entries_of
-from cxp.agents.entries import Entry, Server
+from cxp.agents.entries import REMOTE, Entry, Hooks, Server
 from cxp.core.doctor import Finding, Health, sync_command
 from cxp.core.ledger import open_ledger
 from cxp.core.workspace import Workspace
@@ -44,17 +44,25 @@ def _scope(name: str, project: Path | None, health: Health) -> Iterator[Finding]
         try:
             text = install.read(path)
             found += [(entry, program) for entry in entries for program in entry.programs(text)]
+            yield from _stopped_hooks(entries, text)
         except (OSError, ValueError, RecursionError) as error:
             message = f"{path}: {install.reason(error)}"
             yield Finding("warning", "install", message, f"correct that file, then run `{fix}`")
     for path, program in dict.fromkeys((entry.path, program) for entry, program in found):
-        if not shutil.which(os.path.expanduser(program)):
+        if program != REMOTE and not shutil.which(os.path.expanduser(program)):
             yield Finding("fault", "install", f"{path} runs {program}, which is not there", fix)
     if found:
         servers = [isinstance(entry, Server) for entry, _ in found]
         files = list(dict.fromkeys(str(entry.path) for entry, _ in found))
         record = {"agent": name, "scope": scope, "command": found[0][1], "files": files}
         health.registrations.append(record | {"server": any(servers), "hooks": not all(servers)})
+
+
+def _stopped_hooks(entries: list[Entry], text: str) -> Iterator[Finding]:
+    for entry in entries:
+        if isinstance(entry, Hooks) and entry.programs(text) and (key := entry.stopped_by(text)):
+            message = f"{entry.path} turns hooks off, so sessions start with no briefing"
+            yield Finding("warning", "install", message, f"remove {key} from that file")
 
 
 def _has_trusted_hooks(folder: Path) -> bool:

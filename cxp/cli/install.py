@@ -68,7 +68,11 @@ def uninstall(
     Example: `cxp uninstall codex`
     """
     names = clients.named(agents or ()) or list(CLIENTS)
-    _exit(_change(options.workspace(project), names, scope, True, yes, dry_run, json))
+    ws = options.workspace(project)
+    changes = _change(ws, names, scope, True, yes, dry_run, json)
+    if scope == "user" and ws.here and any(c.lines for c in plan(names, ws.here.root, True)):
+        note("This project's own files still register cxp; --scope project removes that.")
+    _exit(changes)
 
 
 def _change(

@@ -12,6 +12,7 @@ from cxp.agents import capture, hook
 from cxp.core import background, present
 from cxp.pool import disk
 from tests.support import CXP, ROUNDING, commit, diagnosis, git, grow, records, transcript
+from tests.team.people import insight, write_page
 
 ERROR = "psycopg.errors.UndefinedColumn: column invoices.tax_region does not exist"
 
@@ -216,3 +217,16 @@ def test_a_locked_or_broken_store_does_not_hold_the_agent_up(cxp):
     disk.write(ws.home.config, "not = toml = at all")
     warning = json.loads(run_hook(event, command=PATIENT).stdout)
     assert list(warning) == ["systemMessage"] and "config.toml" in warning["systemMessage"]
+
+
+def test_a_short_error_is_sure_only_when_it_comes_from_the_same_file(cxp, send):
+    fix = insight("Guests have no rate.", error="KeyError: 'rate'", files=("shop/cart.py",))
+    write_page(cxp.pool, "sessions/a.md", fix, session="s")
+
+    def fail(file, key):
+        trace = f'Traceback (most recent call last):\n  File "{cxp.folder / file}", line 4'
+        return send("PostToolUseFailure", error=f"{trace}\nKeyError: '{key}'")
+
+    assert "Guests have no rate." in context(fail("shop/cart.py", "rate"))
+    assert fail("shop/tax.py", "rate") == fail("workshop/cart.py", "rate") == {}
+    assert fail("shop/cart.py", "total") == {}

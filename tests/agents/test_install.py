@@ -243,3 +243,27 @@ def test_any_json_takes_a_value_and_gives_it_back(tree, value, indent, comments)
         rest = {k: v for k, v in tree.items() if k != key}
         assert jsonc.load(jsonc.remove(text, (key,))) == rest
         assert jsonc.load(jsonc.put(text, (key,), value)) == tree | {key: value}
+
+
+def test_a_server_that_the_user_reaches_over_http_is_left_as_it_is(cxp, home):
+    text = '[mcp_servers.cxp]\nurl = "http://127.0.0.1:8765/mcp"\n'
+    config = write(home / ".codex/config.toml", text)
+    cxp.run("install", "--yes")
+    assert config.read_text("utf-8") == text
+    [registered] = cxp.json("doctor")["registrations"]
+    assert registered["server"] and registered["hooks"]
+    cxp.run("uninstall", "--yes")
+    assert config.read_text("utf-8") == text
+
+
+def test_doctor_names_a_setting_that_stops_the_hooks(cxp, home):
+    write(home / ".claude/settings.json", '{"disableAllHooks": true}')
+    write(home / ".gemini/settings.json", '{"hooksConfig": {"enabled": false}}')
+    cxp.run("install", "--yes")
+    said = cxp.run("doctor").out
+    assert "remove disableAllHooks" in said and "remove hooksConfig.enabled" in said
+
+
+def test_uninstall_says_what_it_leaves_in_the_project(cxp):
+    cxp.run("install", "claude-code", "--scope", "project", "--yes")
+    assert "--scope project" in cxp.run("uninstall", "--yes").err
