@@ -46,7 +46,8 @@ def add(
     elif dry_run:
         output.note(f"Would add {name}: {added.url}")
     else:
-        output.note(f"Added {name}, with {_here(added.memories)}. `cxp team push` shares yours.")
+        output.note(f"Added {name}: {_holdings(ws, added)}. `cxp team push` shares yours.")
+        _tell_if_unmatched(ws, added)
 
 
 @app.command()
@@ -67,17 +68,23 @@ def push(
         _embed(ws)
     if json:
         output.emit(done)
-        return
+    else:
+        _tell_pushed(done)
+    if any(problem.fatal for problem in done.problems):
+        raise Exit(1)
+
+
+def _tell_pushed(done: sending.Pushed) -> None:
     output.report(done.problems)
-    for path in done.files if dry_run else ():
+    for path in done.files if done.dry_run else ():
         output.say(path)
     counts = f"{done.added:,} added, {done.updated:,} updated, {done.forgotten:,} forgotten"
     if done.files:
-        verb = "Would push" if dry_run else "Pushed"
+        verb = "Would push" if done.dry_run else "Pushed"
         output.note(f"{verb} to {done.team}: {counts}, {done.unchanged:,} there already.")
     elif done.unchanged:
         output.note(f"{done.team} is up to date: {done.unchanged:,} there already.")
-    else:
+    elif not done.problems:
         output.note("Nothing to push; `cxp sync` and `cxp remember` publish what can be shared.")
 
 
@@ -103,7 +110,9 @@ def pull(
         elif not json:
             output.report(each.problems)
             news = f"{plural(each.written, 'file')} new or changed, {each.removed:,} removed"
-            output.note(f"Pulled {each.team}: {news}; it has {_here(each.memories)}.")
+            now = share.describe(ws, each.team)
+            output.note(f"Pulled {each.team}: {news}; it has {_holdings(ws, now)}.")
+            _tell_if_unmatched(ws, now)
     if any(each.error for each in results):
         raise Exit(1)
 
@@ -120,8 +129,7 @@ def list_teams(project: options.Project = None, json: options.Json = False) -> N
         output.emit({"teams": found})
         return
     for each in found:
-        held = f"{plural(each.projects, 'project')}; {_here(each.memories)}"
-        output.say(f"{each.name}  {each.url}  {held}")
+        output.say(f"{each.name}  {each.url}  {_holdings(ws, each)}")
     if not found:
         output.note("There is no team; `cxp team add NAME URL` joins one.")
 
@@ -141,8 +149,18 @@ def remove(name: Name, dry_run: options.DryRun = False, json: options.Json = Fal
         )
 
 
-def _here(memories: int) -> str:
-    return f"{plural(memories, 'memory', 'memories')} for this project"
+def _holdings(ws: Workspace, held: share.Team) -> str:
+    here = f", {plural(held.memories, 'memory', 'memories')} for this project"
+    return plural(held.projects, "project") + here * bool(ws.here)
+
+
+def _tell_if_unmatched(ws: Workspace, held: share.Team) -> None:
+    """A fork, or a moved repository, looks just like a project that nobody has pushed."""
+    if ws.here and held.projects and not held.memories:
+        output.note(
+            "`cxp search --all` searches the team's other projects. If this is one of them under"
+            " another address, run `git config cxp.project URL` with the team's address for it."
+        )
 
 
 def _attended() -> bool:

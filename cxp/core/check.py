@@ -190,7 +190,7 @@ def _doubts(ws: Workspace, files: Sequence[_File]) -> Iterator[_Found]:
     contested = disagreements.find(ws, active)
     for name, line, memory in _placed(files):
         if memory.id in forgotten:
-            yield _Found(name, line, "forgotten", "was forgotten, but its text is still here")
+            yield _Found(name, line, "forgotten", "was forgotten, but is still here; delete it")
         if news := stale.get(memory.id):
             yield _Found(name, line, "stale", f"stale: {news}")
         if rival := contested.get(memory.id):

@@ -28,10 +28,11 @@ class Citation(Struct, frozen=True, array_like=True, gc=False):
     session: bool
     uncommitted: bool  # the memory may describe edits that `commit` does not have
     about_removal: bool
+    existed: bool  # the file was surely there, though perhaps in no commit
 
 
 class Fate(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    # `older`: not in the history at hand, which begins after the memory.
+    # `older`: not in the history at hand, which begins after the memory or never had the file.
     state: Literal["kept", "rewritten", "deleted", "older", "unknown"] = "kept"
     path: str = ""  # its name now, if that is another
 
@@ -41,6 +42,10 @@ def decide(root: Path, head: str, line: Timeline, cited: Collection[Citation]) -
     rewritten = set(_rewritten(root, list({blobs for _, blobs in traced.values() if blobs})))
     unseen = {citation.path for citation in cited if citation.path not in line.steps}
     tracked = _sizes(root, [f"{head}:{path}" for path in unseen])
+    for each in (c for c in cited if c.existed and c.path in unseen):
+        # A teammate may simply not have the file yet.
+        if traced[each][0].state == "unknown" and each.author == git.author(root):
+            traced[each] = Fate("older"), None
     ignored = _ignored(root, {c.path for c, (fate, _) in traced.items() if fate.state == "older"})
 
     def settled(path: str, fate: Fate, blobs: tuple[str, str] | None) -> Fate:

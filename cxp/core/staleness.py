@@ -57,6 +57,7 @@ def _citations(memory: Memory) -> list[Citation]:
         session,
         session or bool(commit and commit[2]),
         bool(_REMOVAL.search(f"{memory.title} {memory.content[:1000]}".lower())),
+        bool(commit and commit[2]) and len(memory.files) == 1,
     )
     paths = (path.removesuffix("/") for path in memory.files[:MAX_FILES])
     return [Citation(path, *facts) for path in paths if git.is_plain_path(path)]
@@ -87,6 +88,7 @@ def _key(cited: Citation) -> int:
 
 
 def _marked(memory: Memory, tree: "_WorkTree", known: dict[Citation, Fate]) -> Memory:
+    known = {cited: _with_staged_move(tree, cited, fate) for cited, fate in known.items()}
     news = list(filter(None, (_news(tree, cited, fate) for cited, fate in known.items())))
     moved = {c.path: fate.path for c, fate in known.items() if git.is_plain_path(fate.path)}
     if not news and not moved:
@@ -94,6 +96,13 @@ def _marked(memory: Memory, tree: "_WorkTree", known: dict[Citation, Fate]) -> M
     more = [f"and {len(news) - _NAMED} more"] if news[_NAMED:] else []
     files = tuple(dict.fromkeys(moved.get(path.removesuffix("/"), path) for path in memory.files))
     return replace(memory, stale="; ".join(news[:_NAMED] + more) or None, files=files)
+
+
+def _with_staged_move(tree: "_WorkTree", cited: Citation, fate: Fate) -> Fate:
+    path = fate.path or cited.path
+    if fate.state != "kept" or not git.is_plain_path(path) or tree.has(path):
+        return fate
+    return Fate("kept", tree.staged_moves.get(path, fate.path))
 
 
 def _news(tree: "_WorkTree", cited: Citation, fate: Fate) -> str | None:
@@ -135,6 +144,13 @@ class _WorkTree:
                     mode = 0
             self._modes[path] = mode
         return self._modes[path]
+
+    @cached_property
+    def staged_moves(self) -> dict[str, str]:
+        """New names by old ones, for what `git mv` did since the last commit."""
+        renames = ("--cached", "-M", "--diff-filter=R", "--name-status", "-z", "HEAD", "--")
+        fields = git.fields(git.output(self.root, "diff-index", *renames))
+        return dict(zip(fields[1::3], fields[2::3], strict=True))
 
     @cached_property
     def sparse(self) -> bool:

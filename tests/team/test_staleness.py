@@ -175,3 +175,21 @@ def test_history_is_read_back_as_far_as_the_memory(dev, monkeypatch):
     for number in range(21, 26):
         commit_at(dev.folder, day(number))
     assert stale(dev)
+
+
+def test_a_rename_is_followed_before_it_is_committed(dev):
+    learn(dev)
+    git(dev.folder, "mv", CART, "shop/basket.py")
+    [memory] = dev.memories()
+    assert (memory["stale"], memory["files"]) == (None, ["shop/basket.py"])
+
+
+def test_a_file_deleted_before_its_first_commit_is_flagged_for_its_author_only(dev):
+    new = put(dev.folder, "shop/new.py", code("new"))
+    dev.remember("Totals are rounded once.", "--file", "shop/new.py")
+    assert stale(dev) is None
+    new.unlink()
+    assert stale(dev) == "shop/new.py was deleted or moved"
+    theirs = insight("Taxes are cached", files=("shop/new.py",), commit=f"{dev.base}+")
+    write_page(dev.pool, "memories/theirs.md", theirs, author="someone else")
+    assert dev.json("show", theirs.id)["stale"] is None

@@ -85,13 +85,13 @@ def test_nothing_private_pending_or_secret_is_sent(hub, two):
     put(two.pool, "broken.md", "<<<<<<< HEAD\nechidna\n")
     put(two.pool, "config.toml", "[project]\nreview = true\n")
     assert two.remember("A platypus waits for review.")["status"] == "pending"
-    result = two.run("team", "push", "--all")
+    result = two.run("team", "push", "--all", code=1)
     assert "broken.md:1: not sent" in result.err
     sent = tree(hub) + git(hub, "log")
     assert "Run deploy.sh" in sent
     private = ("cart", "quokka", "wombat", "numbat", "echidna", "platypus", "hunter2", token[:12])
     assert not [word for word in (*private, str(two.folder)) if word in sent]
-    assert two.json("team", "push")["files"] == []
+    assert two.json("team", "push", code=1)["files"] == []
 
 
 def test_supersessions_edits_and_tombstones_travel(hub, one, two):
@@ -195,7 +195,8 @@ def test_a_project_without_a_remote_is_known_by_its_history(hub, home):
 def test_a_fork_can_name_the_project_that_it_belongs_to(hub, one):
     fork = member("two", hub, "git@example.com:two/shop.git")
     one.remember("Money is in cents.")
-    exchange(one, fork)
+    one.run("push")
+    assert "git config cxp.project" in fork.run("pull").err
     assert not contents(fork)
     git(fork.folder, "config", "cxp.project", ORIGIN)
     assert contents(fork) == ["Money is in cents."]

@@ -34,9 +34,8 @@ def offer(project: Project) -> Offer:
             # As the team will read it, so that an unchanged page compares as equal.
             clean = parse(render(clean), name) if page.memories or page.forgotten else clean
         except BrokenPage as error:
-            problems.append(
-                Problem(redact(name), f"not sent: {redact(str(error))}", line=error.line)
-            )
+            reason = f"not sent: {redact(str(error))}"
+            problems.append(Problem(redact(name), reason, line=error.line, fatal=True))
             continue
         if page.forgotten:
             name = tombstone_name(page.id)
