@@ -119,6 +119,10 @@ The billing service is deployed with {4|6} replicas
 Request timeout: {30|60} seconds
 The log level in production is {INFO|WARN}
 The user's favorite color is {blue|green}
+The release job {pushes|does not push} images to the registry
+The sandbox {has|does not have} network access
+The client {retries|does not retry} when the token is expired
+A hotfix requires {|no }approval
 """
 NAMES_AND_CASES = """\
 This is test memory number {5|6}
@@ -139,6 +143,7 @@ The crash happens on Android {13|14}
 The fix is in PR {120|121}
 Use error code {401|403} for these requests
 Note: item {1|2}
+Jobs {|not }in the queue are dropped
 """
 
 

@@ -50,7 +50,7 @@ _AFTER_VALUE = word_set(
     """and or by in for on at to of per with before after during from utc long every each when if
     as so because but instead now until across without inside"""
 )
-_CLAUSES = word_set(". , ; and but so as because before after when if until unless which that")
+CLAUSES = word_set(". , ; and but so as because before after when if until unless which that")
 _VERBS = word_set("is are was were has had took failed passed succeeded finished fails passes")
 _NUMBERED = word_set("adr rfc ticket issue pr bug shard plan queue step phase room tier option")
 
@@ -82,7 +82,7 @@ def _orders(words: Words) -> bool:
 
 def _is_subject(rest: Words) -> bool:
     """A verb follows, so what seemed to be one was a noun: "test run 5 is slow"."""
-    clause = takewhile(lambda word: word not in _CLAUSES, rest)
+    clause = takewhile(lambda word: word not in CLAUSES, rest)
     return any(word in _VERBS for word in clause)
 
 

@@ -5,8 +5,9 @@ only, after the verb and outside any condition, and in a way that is known to ex
 """
 
 import re
+from itertools import takewhile
 
-from cxp.core.contradictions.values import SETTING, Words, other_value, stem, word_set
+from cxp.core.contradictions.values import CLAUSES, SETTING, Words, other_value, stem, word_set
 
 _TOKEN = re.compile(r"\d{4}-\d\d-\d\d|\d+(?:[.,:]\d+)*|\w+(?:[-./@]\w+)*|[^\w\s`'\"*]")
 _FILLER = word_set("a an the now currently do does")
@@ -72,11 +73,16 @@ def _is_filler(word: str) -> bool:
     return word.lower() in _FILLER and word != "A"  # as in "plan A"
 
 
+def _root(word: str) -> str:
+    """The same for "it pushes" and "it does not push"."""
+    return "hav" if word == "has" else stem(word).removesuffix("e")
+
+
 def _difference(a: Words, b: Words) -> tuple[Words, Words, Words, Words]:
     """What both start with, what each has in the middle, and what both end with."""
 
     def shared(x: Words, y: Words) -> int:
-        unlike = (n for n, (p, q) in enumerate(zip(x, y, strict=False)) if stem(p) != stem(q))
+        unlike = (n for n, (p, q) in enumerate(zip(x, y, strict=False)) if _root(p) != _root(q))
         return next(unlike, min(len(x), len(y)))
 
     start = shared(a, b)
@@ -91,8 +97,11 @@ def _negated(was: Words, now: Words, lead: Words, rest: Words) -> bool:
         if not rest or rest[0] in ("only", "all") or _AUXILIARIES & {*lead[:-1]}:
             return False
         # Otherwise it may only pick out a kind: "files not tracked by git are deleted".
-        on_main_verb = not rest[0].endswith("ed") and not _AUXILIARIES & {*rest}
+        clause = takewhile(lambda word: word not in CLAUSES, rest[1:])
+        on_main_verb = not rest[0].endswith("ed") and not _AUXILIARIES & {*clause}
         return not lead or lead[-1] in _AUXILIARIES or on_main_verb
+    if changed == {"no"}:
+        return len(lead) > 1 and stem(lead[-1]) in ("has", "have", "need", "require", "use")
     opposed = len(was) == len(now) == 1 and any(changed <= pair for pair in _OPPOSITES)
     # Before a noun it would only pick out a kind: "runs daily reports", "uses private keys".
     ends = not rest or rest[0] in word_set(". , ; by in for on at to")
