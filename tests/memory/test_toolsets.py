@@ -128,6 +128,7 @@ def test_the_life_of_an_m3_memory(cxp):
     metadata = {"ticket": "17", "size": 3, "tags": ["a", "b"], "by": "ops team"}
     given = {"type": "fact", "content": FALCON, "importance": 0.8, "timeout": 5, "embed": False}
     [old] = ids(m3(cxp, "memory_write", metadata=json.dumps(metadata), **given))
+    assert "metadata may" in m3(cxp, "memory_write", metadata={"log": "x" * 300}, **given)
     row = json.loads(m3(cxp, "memory_get", id=old[:8]))
     assert (row["importance"], row["scope"], row["is_deleted"]) == (0.8, "agent", 0)
     assert json.loads(row["metadata_json"]) == metadata

@@ -10,6 +10,7 @@ import msgspec
 from cxp.catalog.adapters.m3.view import view
 from cxp.catalog.tool import COMMON, Reply, Tool, tool
 from cxp.core.records import Record
+from cxp.core.remember import MAX_ITEMS, MAX_NAME
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, CxpError
 
@@ -71,10 +72,13 @@ def to_tags(metadata: object) -> list[str]:
     fields = _decoded(metadata or "{}") if isinstance(metadata, str) else metadata
     if not isinstance(fields, dict):
         raise BadInput("metadata must be a JSON object")
-    return [
+    tags = [
         f"{key}={value if isinstance(value, str) and _decoded(value) == value else as_json(value)}"
         for key, value in fields.items()
     ]
+    if len(tags) > MAX_ITEMS or any(len(tag) > MAX_NAME for tag in tags):
+        raise BadInput(f"metadata may have {MAX_ITEMS} keys, each of {MAX_NAME} characters in all")
+    return tags
 
 
 def _metadata(tags: Iterable[str]) -> Record:
