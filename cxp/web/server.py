@@ -17,10 +17,12 @@ HOST = "127.0.0.1"
 def listen(port: int) -> socket.socket:
     """Port 0 takes a free one. From here on a browser's connection waits, and is not refused."""
     try:
-        return socket.create_server((HOST, port))
+        listener = socket.create_server((HOST, port))
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise CxpError(f"cannot listen on port {port}: {reason}; choose another --port") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
+    return listener
 
 
 class Site:

@@ -15,7 +15,8 @@ class Visitor(httpx2.Client):
     """A browser without JavaScript that has used its key. Addresses are relative to the page."""
 
     def __init__(self, site):
-        super().__init__(follow_redirects=True, trust_env=False, headers={"Origin": site.origin})
+        plain = {"trust_env": False, "verify": False}  # no TLS here, and certificates load slowly
+        super().__init__(follow_redirects=True, headers={"Origin": site.origin}, **plain)
         self.csrf = site.secrets.csrf
         self.base_url = self.get(site.address).url
 

@@ -12,7 +12,7 @@ from tests.support import CXP, snapshot
 
 @pytest.fixture
 def stranger():
-    with httpx2.Client(trust_env=False) as client:
+    with httpx2.Client(trust_env=False, verify=False) as client:
         yield client
 
 
