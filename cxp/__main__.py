@@ -7,6 +7,8 @@ import sys
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":  # which cannot name a path with an accent
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,8 @@ def cxp(repo):
 @pytest.fixture(scope="session")
 def model_folder():
     """The real embedding model, fetched once into a cache of the tests' own."""
+    if not find_spec("onnxruntime"):
+        pytest.skip("needs onnxruntime, which has no wheel for this Python")
     script = "from cxp.search.embed import *; m = Model(DEFAULT_MODEL); m.files() or m.download()"
     script += "; print(m.files()[1].parent)"
     cache = str(Path(tempfile.gettempdir(), "cxp-model-cache"))

@@ -35,6 +35,7 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def note(text: str, style: str = "") -> None:
+    sys.stdout.flush()  # so that the two keep their order in one log
     print(styled(text, style, sys.stderr), file=sys.stderr)
 
 

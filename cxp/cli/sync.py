@@ -134,7 +134,7 @@ def _tell(report: Report, request: Request) -> None:
         among = ", among them" if len(best) < len(report.insights) else ""
         note(f"\n{would} {plural(len(report.insights), 'insight')}{among}:")
         for memory in best:
-            print(f"  {output.headline(memory)}", flush=True)
+            print(f"  {output.headline(memory)}")
     if lines := list(_outcomes(report, request)):
         note("\n" + "\n".join(lines))
 

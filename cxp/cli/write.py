@@ -71,7 +71,7 @@ def _confirm(ws: Workspace, result: Written, dry_run: bool, json: bool) -> None:
     if json:
         output.emit(records.written(result))
         return
-    print(output.headline(memory), flush=True)
+    print(output.headline(memory))
     place = (
         f"ContextPool/{memory.source}" if memory.pool == "project" else f"the {memory.pool} pool"
     )
@@ -138,7 +138,7 @@ def _done(memory: Memory, what: str, dry_run: bool, json: bool) -> None:
     if json:
         output.emit(records.memory(memory))
         return
-    print(output.headline(memory), flush=True)
+    print(output.headline(memory))
     output.note(f"It {'would be' if dry_run else 'is'} {what}.")
 
 

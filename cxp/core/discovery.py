@@ -64,13 +64,20 @@ def discover(ws: Workspace, agents: Collection[str], readings: Mapping[str, Read
     return found
 
 
-def folders_in_use(ws: Workspace, agents: Collection[str]) -> list[Path]:
-    """The top of every project on this machine that a transcript records."""
-    known = [project.root for project in projects.known_projects(ws.home)]
-    found = (t for t in sources.discover(agents, known) if isinstance(t, Transcript))
-    directories = {sources.directory_of(transcript, known) for transcript in found}
-    existing = (Path(d) for d in directories if d and os.path.isabs(d) and os.path.isdir(d))
-    return sorted(set(filter(None, map(projects.find_root, existing))))
+def folders_in_use(ws: Workspace, agents: Collection[str]) -> tuple[list[Path], int]:
+    """The top of every project that a transcript records, and how many record none."""
+    known = projects.known_projects(ws.home)
+    roots = [project.root for project in known]
+
+    @cache
+    def root_of(directory: str) -> Path | None:
+        if os.path.isabs(directory) and os.path.isdir(directory):
+            return projects.find_root(Path(directory))
+        return next((p.root for p in known if p.holds(directory, ws.settings_of(p).aliases)), None)
+
+    found = (t for t in sources.discover(agents, roots) if isinstance(t, Transcript))
+    tops = [root_of(directory) for t in found if (directory := sources.directory_of(t, roots))]
+    return sorted({top for top in tops if top and top.is_dir()}), tops.count(None)
 
 
 def places_looked(agents: Iterable[str]) -> dict[str, list[str]]:

@@ -11,6 +11,7 @@ from cxp.core.workspace import Workspace
 from cxp.model import BadInput, Memory, NotFound
 from cxp.pool import archive, disk
 from cxp.pool.page import Page, closes, derived_id, tombstone_name
+from cxp.pool.parse import try_page
 from cxp.pool.render import render
 from cxp.search.table import Filter, Pool
 
@@ -71,11 +72,12 @@ def _target(ws: Workspace, text: str) -> _Target:
     except NotFound:
         prefix = browse.checked_id(text)
         kept = copies.holding(ws.here, prefix) if ws.here and ws.caller.person else ()
-        for name, memory in kept:  # its file is not in this checkout, but could be restored
+        for name, memory in kept:  # it is not served here, but its text is still about
             if memory.id.startswith(prefix):
-                return _Target(
-                    ws, ws.project_pools(ws.project)[0], replace(memory, source=name), []
-                )
+                pool, held = ws.project_pools(ws.project)[0], replace(memory, source=name)
+                page = try_page(pool.path, name)
+                present = page and any(each.id == memory.id for each in page.memories)
+                return _Target(ws, pool, held, [(pool, held)] if present else [])
         raise
     holders = browse.copies(ws, memory.id)
     if len({m.content for holder, m in holders if holder == pool}) > 1:

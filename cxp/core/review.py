@@ -6,7 +6,7 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cxp.core import browse, publish, remember, usage
+from cxp.core import browse, publish, remember, tenants, tokens, usage
 from cxp.core.workspace import Workspace
 from cxp.model import Memory
 from cxp.pool import disk, edit
@@ -24,6 +24,8 @@ class Queue(Struct, frozen=True):
 
 def queue(ws: Workspace) -> Queue:
     active = browse.annotate(ws, ws.index.select(ws.pools(), Filter()))
+    if theirs := _tenant_journal(ws):
+        active = [replace(m, flags=(*m.flags, *theirs.flags.get(m.id, ()))) for m in active]
     events = usage.journal(ws.home).events
 
     def overruled(memory: Memory) -> bool:
@@ -36,6 +38,14 @@ def queue(ws: Workspace) -> Queue:
     )
 
 
+def _tenant_journal(ws: Workspace) -> usage.Journal | None:
+    """That of the tenant which holds this project, unless it is the host's own."""
+    holder = tokens.load(ws.home).holder(ws.project) if ws.here else None
+    if not holder or holder == tenants.DEFAULT:
+        return None
+    return usage.journal(tenants.home_of(ws.home, holder))
+
+
 def approve(ws: Workspace, ids: Sequence[str]) -> list[Memory]:
     """Serve and publish what was pending. An active memory just leaves the queue."""
     memories = [browse.get(ws, each) for each in ids]
@@ -45,8 +55,11 @@ def approve(ws: Workspace, ids: Sequence[str]) -> list[Memory]:
             released = _release(ws, name, {memory.id for memory in group})
             if publish.may_publish(ws):
                 publish.publish_draft(ws.project, released)
+    theirs = _tenant_journal(ws)
     for memory in memories:
         remember.confirm(ws, memory)
+        if theirs and theirs.flags.get(memory.id):
+            theirs.add(memory.id, "confirmed", ws.author)
         if memory.stale:
             usage.journal(ws.home).add(memory.id, "still_true", ws.author, memory.stale)
     return [browse.get(ws, memory.id) for memory in memories]

@@ -89,7 +89,11 @@ def _sync(ws: Workspace, request: Request, summarizer: Summarizer, listen: Liste
 
 def sync_all(ws: Workspace, request: Request, listen: Listener) -> Iterator[Report]:
     """Every project that a transcript records. Each clone is synced once, from its main tree."""
-    spaces = [ws.at(folder) for folder in discovery.folders_in_use(ws, request.agents)]
+    folders, homeless = discovery.folders_in_use(ws, request.agents)
+    if homeless:
+        reason = "their folder is gone, or is the home folder; `cxp sync FILE` imports one"
+        listen(f"Transcripts left out: {homeless}, as {reason}.", 0, 0)
+    spaces = [ws.at(folder) for folder in folders]
     mains = {each.project.store: each.project.places[0] for each in spaces}
     with closing(Summarizer(ws.settings_of(None), request.summarizer)) as summarizer:
         for folder in filter(Path.is_dir, mains.values()):

@@ -76,4 +76,6 @@ def _wording(line: str) -> str:
 
 def _is_telling(wording: str) -> bool:
     words = wording.split()
-    return len(words) >= _LEAST_WORDS and len({*words} - _COMMON_WORDS) >= _LEAST_TELLING
+    rare = {*words} - _COMMON_WORDS
+    named = any("_" in word.strip("_") for word in rare)  # such as KeyError: 'tax_region'
+    return len(words) + named >= _LEAST_WORDS and len(rare) >= _LEAST_TELLING

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import CXP, ROUNDING, transcript
+from tests.support import CXP, ROUNDING, User, new_repo, transcript
 
 
 def run(cxp, *args, **env):
@@ -79,7 +79,8 @@ def test_a_broken_settings_file_is_named_and_left_alone(cxp):
     assert path.read_text() == "[broken"
 
 
-def test_text_is_utf8_under_any_locale(cxp):
+def test_text_and_paths_are_utf8_under_any_locale(home):
+    cxp = User(new_repo(home / "my café"))
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert run(cxp, "remember", "購物車 café", **ascii_only).returncode == 0
     [hit] = json.loads(run(cxp, "search", "--json", "購物", **ascii_only).stdout)["results"]

@@ -152,3 +152,13 @@ def test_a_remote_caller_never_starts_the_hosts_model(cxp, remote, monkeypatch):
         model.setblocking(False)
         with pytest.raises(BlockingIOError):
             model.accept()
+
+
+def test_a_flag_from_the_tenant_that_holds_a_project_reaches_review(cxp, remote):
+    memory_id = cxp.remember("Money is stored as integer cents.")["id"]
+    caller = remote("ada", "--tenant", "acme")
+    caller.call("memory_flag", memory_id=memory_id, reason="It is decimals now.")
+    assert [each["flags"] for each in cxp.json("review")["results"]] == [["It is decimals now."]]
+    cxp.run("review", "approve", memory_id)
+    assert cxp.json("review")["results"] == []
+    assert not caller.call("memory_get", id=memory_id)["flags"]

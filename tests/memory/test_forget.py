@@ -71,3 +71,11 @@ def test_another_projects_pool_cannot_hide_this_ones_memory(cxp, home):
     (other.pool / "a.md").write_text(f"---\nformat: 1\nid: {first}\nforgotten: true\n---\n")
     (other.pool / "b.md").write_text(f"---\nsupersedes: [{second}]\n---\nMine now.")
     assert {hit["id"] for hit in cxp.search("ship", "--all")} == {first, second}
+
+
+def test_text_that_a_tombstone_only_hides_can_still_be_removed(cxp):
+    memory = cxp.remember("Drain the zeppelin queue.")
+    (cxp.pool / "x.md").write_text(f"---\nformat: 1\nid: {memory['id']}\nforgotten: true\n---\n")
+    assert cxp.memories() == []
+    cxp.run("forget", memory["id"])
+    assert "zeppelin" not in repr(snapshot(cxp.pool))

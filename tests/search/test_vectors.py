@@ -74,7 +74,7 @@ def test_a_damaged_model_costs_only_the_meaning(cxp, home, monkeypatch):
     assert cxp.search("ship")
 
 
-def test_a_failed_download_is_announced_and_tried_once(cxp, monkeypatch):
+def test_a_failed_download_is_announced_and_tried_once(cxp, monkeypatch, model_folder):
     attempts = []
 
     def fail(self):

@@ -1,5 +1,6 @@
 """From drafts to the repository: only when asked, and never over a person's work."""
 
+import json
 import shutil
 from datetime import UTC, datetime
 
@@ -120,7 +121,8 @@ def test_sync_all_makes_no_folder_in_anyones_repository(cxp, home):
     transcript(cxp.folder, ROUNDING)
     transcript(other.folder, TIMEOUT)
     transcript(home, TIMEOUT, session="at-home")
-    assert User(home).json("sync", "--all")["added"] == 2
+    result = User(home).run("sync", "--all", "--json")
+    assert (json.loads(result.out)["added"], "left out: 1" in result.err) == (2, True)
     assert not cxp.pool.exists()
     assert not other.pool.exists()
     assert [hit["project"] for hit in cxp.search("webhook", "--all")] == [str(other.folder)]
