@@ -57,6 +57,8 @@ def options(sentence: str, limit: int) -> Iterator[tuple[float, str]]:
         yield from ((cost + more, run) for more, run in _runs(parts[n:], joints[n:], limit))
         if joint == ": " and Cue.ALL_CLEAR in language.cues(part):
             return  # what follows "Not a bug:" is not so
+        if joint == ", so " and _FRAME.match(part) and Cue.DIAGNOSIS in language.cues(part):
+            return  # the effect is no title once the cause is named
         cost = _late_start(part, joint, after_an_edit=Cue.CHANGE in language.cues(parts[0]))
 
 

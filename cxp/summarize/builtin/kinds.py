@@ -82,6 +82,9 @@ def _in_its_setting(
 
 def _kind_of_work(candidate: Candidate) -> str:
     fails = Cue.FAULT in language.asserted(candidate.passage.sentences)
+    opening = candidate.passage.opening.cues
+    if opening >= {Cue.ALTERNATIVE, Cue.REASON} and not (fails or Cue.CHANGE in opening):
+        return "decision"
     if candidate.exchange.troubled or fails or Cue.REMEDY in candidate.cues:
         return "fix"
     return "decision" if candidate.cues & _JUSTIFIED else "architecture"
