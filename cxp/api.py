@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from cxp.catalog.gateway import cxp_call
-from cxp.core import browse, recall, remember, search, sync
+from cxp.core.memories import browse, recall, remember, search
+from cxp.core.sessions import sync
 from cxp.core.workspace import Caller, Workspace
 from cxp.model import CxpError, Memory
 

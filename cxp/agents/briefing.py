@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from cxp.core import browse, handoff, recall
+from cxp.core.memories import browse, recall
+from cxp.core.sessions import handoff
 from cxp.core.workspace import Workspace
 from cxp.model import Memory
 from cxp.search.rank import Hit, distinct

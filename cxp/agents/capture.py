@@ -15,8 +15,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from cxp.core import alarm
 from cxp.core.projects import Project
+from cxp.core.sessions import alarm
 from cxp.core.workspace import Caller, Workspace
 from cxp.pool import disk
 
@@ -94,7 +94,7 @@ def serve(ws: Workspace) -> None:
 
 
 def _capture(ws: Workspace, batch: Sequence[Request]) -> None:
-    from cxp.core import background
+    from cxp.core.sessions import background
 
     for folder in dict.fromkeys(each.folder for each in batch):
         own = [each for each in batch if each.folder == folder]

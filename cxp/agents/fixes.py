@@ -3,7 +3,7 @@
 import re
 
 from cxp.core import present
-from cxp.core.search import search
+from cxp.core.memories.search import search
 from cxp.core.workspace import Workspace
 from cxp.model import RECALL_MARK, Memory
 from cxp.search.rank import is_sure

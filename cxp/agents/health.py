@@ -10,8 +10,8 @@ from pathlib import Path
 from cxp.agents import capture, install
 from cxp.agents.clients import CLIENTS, entries_of
 from cxp.agents.entries import REMOTE, Entry, Hooks, Server
-from cxp.core.doctor import Finding, Health, sync_command
-from cxp.core.ledger import open_ledger
+from cxp.core.health.doctor import Finding, Health, sync_command
+from cxp.core.sessions.ledger import open_ledger
 from cxp.core.workspace import Workspace
 
 _STUCK = 600  # seconds after which a capture that a hook asked for should be over

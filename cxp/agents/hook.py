@@ -77,7 +77,7 @@ def _replies(arguments: Sequence[str], began: float, later: Later) -> Iterator[J
         for reply in respond(event, began, later):
             yield reply
     except Exception as error:  # the agent must go on, but the user should hear of it once
-        from cxp.core.alarm import reason
+        from cxp.core.sessions.alarm import reason
 
         print(f"cxp hook: {reason(error)}", file=sys.stderr, flush=True)
         if _text(event, "hook_event_name").lower() in _STARTS:
@@ -112,7 +112,7 @@ def respond(event: Json, began: float, later: Later) -> Iterator[Json]:
 
 def _start(ws: "Workspace", name: str, event: Json, began: float, later: Later) -> Iterator[Json]:
     from cxp.agents import briefing, capture
-    from cxp.core import alarm
+    from cxp.core.sessions import alarm
 
     session = _session(event)
     # Someone who closes one agent and opens the next must not outrun the capture.

@@ -2,7 +2,8 @@
 
 from cxp.catalog.arguments import Limit, Time
 from cxp.catalog.tool import Reply, tool
-from cxp.core import conversations, records, times
+from cxp.core import records, times
+from cxp.core.sessions import conversations
 from cxp.core.workspace import Workspace
 from cxp.search.turns import TurnFilter
 

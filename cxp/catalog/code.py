@@ -6,7 +6,8 @@ from msgspec import Meta
 
 from cxp.catalog.arguments import Cursor
 from cxp.catalog.tool import Reply, tool
-from cxp.core import present, records, why
+from cxp.core import present, records
+from cxp.core.code import why
 from cxp.core.workspace import Workspace
 
 _BUDGET = 6000

@@ -8,8 +8,10 @@ from msgspec import Meta
 
 from cxp.catalog.arguments import Cursor, Query
 from cxp.catalog.tool import Reply, tool
-from cxp.core import background, browse, ledger, present, recall, records
-from cxp.core.search import search
+from cxp.core import present, records
+from cxp.core.memories import browse, recall
+from cxp.core.memories.search import search
+from cxp.core.sessions import background, ledger
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, Memory, NotFound, Problem
 from cxp.search.table import Filter, PageInfo

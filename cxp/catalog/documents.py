@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from cxp.catalog.arguments import Limit, Query, Scope
 from cxp.catalog.tool import Reply, tool
-from cxp.core import documents, records
-from cxp.core.documents.extract import suffix
-from cxp.core.search import search
+from cxp.core import records
+from cxp.core.memories import documents
+from cxp.core.memories.documents.extract import suffix
+from cxp.core.memories.search import search
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput
 from cxp.search.table import Filter

@@ -6,7 +6,8 @@ import msgspec
 from msgspec import Meta
 
 from cxp.catalog.tool import Reply, tool
-from cxp.core import background, handoff, records
+from cxp.core import records
+from cxp.core.sessions import background, handoff
 from cxp.core.workspace import Workspace
 from cxp.model import NotFound
 

@@ -7,9 +7,10 @@ from msgspec import Meta, Struct
 
 from cxp.catalog.arguments import Cursor, FullId, Id, Importance, Limit, Query, Scope, Time, Type
 from cxp.catalog.tool import Reply, tool
-from cxp.core import browse, change, forget, records, times
-from cxp.core.remember import Written, remember
-from cxp.core.search import search
+from cxp.core import records, times
+from cxp.core.memories import browse, change, forget
+from cxp.core.memories.remember import Written, remember
+from cxp.core.memories.search import search
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, Memory, NotFound
 from cxp.pool.page import type_name

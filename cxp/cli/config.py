@@ -67,7 +67,7 @@ def set_value(
     if key == "project.aliases":
         parsed = [str(Path(alias).expanduser().resolve()) for alias in parsed]
     if key == "summarizer.backend":
-        from cxp.core.summarizers import check_backend
+        from cxp.core.sessions.summarizers import check_backend
 
         check_backend(parsed)
     _store(key, parsed, shared, project, json)

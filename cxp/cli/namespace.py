@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 from cxp.cli import options, output
-from cxp.core import namespaces, tenants
+from cxp.core.access import namespaces, tenants
+from cxp.core.access.namespaces import Access
 from cxp.core.home import find_home
-from cxp.core.namespaces import Access
 from cxp.core.workspace import Caller, Workspace
 
 app = Typer()

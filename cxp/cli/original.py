@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 from cxp import sources
 from cxp.cli import options, output, sync
+from cxp.core.sessions.sync import Request
 from cxp.core.settings import is_session
-from cxp.core.sync import Request
 from cxp.model import NotFound
 
 Local = Annotated[bool, Option("--local", help="Also publish to ContextPool/.")]

@@ -7,8 +7,9 @@ from typer import Argument, Exit, Option
 
 from cxp.cli import options, output
 from cxp.cli.output import say
-from cxp.core import preview, records, settings
+from cxp.core import records, settings
 from cxp.core.home import find_home
+from cxp.core.sessions import preview
 from cxp.model import Problem, Session, Turn
 from cxp.pool.render import render
 

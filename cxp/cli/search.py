@@ -7,8 +7,8 @@ from typer import Argument, Option
 from cxp.cli import options, output
 from cxp.cli.output import say
 from cxp.core import present, records, times
-from cxp.core import recall as briefings
-from cxp.core import search as core
+from cxp.core.memories import recall as briefings
+from cxp.core.memories import search as core
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, Memory
 from cxp.pool.page import type_name
@@ -88,7 +88,7 @@ def _excerpt_size(memories: list[Memory], project: str | None, limit: int) -> in
 def _search_transcripts(
     ws: Workspace, text: str, limit: int, wanted: Filter, everywhere: bool, json: bool
 ) -> None:
-    from cxp.core import conversations
+    from cxp.core.sessions import conversations
     from cxp.search.turns import TurnFilter
 
     during = TurnFilter(None, wanted.agent, wanted.since, wanted.as_of)
@@ -127,7 +127,8 @@ def recall(
 
     Example: `cxp recall "add refunds to the cart"`, or `cxp recall --diff --base main`
     """
-    from cxp.core import ledger, why
+    from cxp.core.code import why
+    from cxp.core.sessions import ledger
 
     ws = options.workspace(project)
     text, files = options.text_of(task or ()), []

@@ -49,7 +49,7 @@ def serve(
             raise BadInput("--host, --port, --allow-host and --rate need --http")
         _stdio(tools, project, None)
         return
-    from cxp.core import tokens
+    from cxp.core.access import tokens
     from cxp.server import http as server
 
     ws = options.workspace(project)

@@ -11,9 +11,10 @@ from typer import Argument, Exit, Option
 
 from cxp.cli import options, output
 from cxp.cli.output import note, plural
-from cxp.core import conversations, records, times
-from cxp.core import sync as core
-from cxp.core.sync import Listener, Report, Request
+from cxp.core import records, times
+from cxp.core.sessions import conversations
+from cxp.core.sessions import sync as core
+from cxp.core.sessions.sync import Listener, Report, Request
 from cxp.model import BadInput
 from cxp.search.table import Filter
 

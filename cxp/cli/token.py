@@ -7,9 +7,9 @@ import msgspec
 from typer import Argument, Context, Option, Typer
 
 from cxp.cli import options, output
-from cxp.core import tenants, tokens
+from cxp.core.access import tenants, tokens
+from cxp.core.access.tokens import Token
 from cxp.core.home import find_home
-from cxp.core.tokens import Token
 
 app = Typer()
 

@@ -11,9 +11,10 @@ import msgspec
 from cxp.cli import options, output
 from cxp.cli.output import note, plural
 from cxp.cli.sync import COUNTS
-from cxp.core import alarm, background, vectors
-from cxp.core import watch as core
-from cxp.core.sync import Report, Request, sync_all
+from cxp.core import vectors
+from cxp.core.sessions import alarm, background
+from cxp.core.sessions import watch as core
+from cxp.core.sessions.sync import Report, Request, sync_all
 from cxp.core.workspace import Workspace
 from cxp.model import NESTED_VARIABLE, BadInput
 

@@ -6,7 +6,7 @@ from typer import Argument
 
 from cxp.cli import options, output
 from cxp.core import records
-from cxp.core import why as core
+from cxp.core.code import why as core
 from cxp.pool.page import type_name
 from cxp.search.table import Filter
 

@@ -7,10 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from cxp.cli import options, output
-from cxp.core import browse, change, records, times
-from cxp.core import forget as forgetting
-from cxp.core import remember as core
-from cxp.core.remember import Written
+from cxp.core import records, times
+from cxp.core.memories import browse, change
+from cxp.core.memories import forget as forgetting
+from cxp.core.memories import remember as core
+from cxp.core.memories.remember import Written
 from cxp.core.workspace import Workspace
 from cxp.model import TYPES, BadInput, Memory
 

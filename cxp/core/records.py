@@ -8,8 +8,8 @@ import msgspec
 from cxp.search.excerpt import excerpt
 
 if TYPE_CHECKING:
-    from cxp.core.remember import Written
-    from cxp.core.search import Results
+    from cxp.core.memories.remember import Written
+    from cxp.core.memories.search import Results
     from cxp.model import Memory
     from cxp.search.query import Query
     from cxp.search.turns import TurnHit

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from cxp.core import git, namespaces, original, projects, settings, team
+from cxp.core import git, original, projects, settings, team
+from cxp.core.access import namespaces
 from cxp.core.home import Home, find_home
 from cxp.core.projects import Project
 from cxp.core.settings import Settings
@@ -32,7 +33,7 @@ def remote_side(project: Project) -> Project:
 class Workspace:
     """Cheap to make. Make one for each request, so that changed settings count at once.
 
-    This one is a local caller's, who may do anything. `cxp.core.remote` narrows it to a token.
+    This one is a local caller's, who may do anything. `access.remote` narrows it to a token.
     """
 
     remote = False

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import Message
 
-from cxp.core.tokens import Register, Token
+from cxp.core.access.tokens import Register, Token
 from cxp.model import BadInput
 
 MAX_AT_ONCE = 64  # unanswered requests of one token

@@ -18,8 +18,9 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from cxp.catalog.gateway import explain
-from cxp.core import documents, remote, tokens
+from cxp.core.access import remote, tokens
 from cxp.core.home import Home
+from cxp.core.memories import documents
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, CxpError, NotFound, Refused
 from cxp.pool.disk import Busy

@@ -45,7 +45,7 @@ def serve(folder: Path, home: Home, sets: Sequence[str]) -> None:
 
 def _stay_current(folder: Path, home: Home) -> None:
     time.sleep(_HEAD_START)
-    from cxp.core import watch
+    from cxp.core.sessions import watch
 
     try:
         if (ws := Workspace(folder, Caller(), home)).here:

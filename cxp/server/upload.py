@@ -15,7 +15,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from cxp.catalog.tool import did_you_mean
-from cxp.core import background, documents
+from cxp.core.memories import documents
+from cxp.core.sessions import background
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput
 

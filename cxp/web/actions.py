@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from starlette.responses import Response
 
-from cxp.core import change, review
-from cxp.core.forget import forget
+from cxp.core.memories import change, review
+from cxp.core.memories.forget import forget
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, CxpError, Memory
 from cxp.web.templating import version

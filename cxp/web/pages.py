@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from starlette.responses import Response
 
-from cxp.core import browse, conversations
-from cxp.core import review as reviews
+from cxp.core.memories import browse
+from cxp.core.memories import review as reviews
+from cxp.core.sessions import conversations
 from cxp.model import CxpError, Memory
 from cxp.search.analysis import terms
 from cxp.search.excerpt import excerpt

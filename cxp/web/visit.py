@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from cxp.core import browse
+from cxp.core.memories import browse
 from cxp.core.workspace import Caller, Workspace
 from cxp.model import BadInput, CxpError, Memory, NotFound, Refused
 from cxp.search.table import Filter, Pool

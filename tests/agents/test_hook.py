@@ -9,7 +9,8 @@ from contextlib import closing
 import pytest
 
 from cxp.agents import capture, hook
-from cxp.core import background, present
+from cxp.core import present
+from cxp.core.sessions import background
 from cxp.pool import disk
 from tests.support import CXP, ROUNDING, commit, diagnosis, git, grow, records, transcript
 from tests.team.people import insight, write_page

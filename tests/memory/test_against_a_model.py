@@ -15,9 +15,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from cxp.core import browse, change, forget, remember
 from cxp.core.home import Home
-from cxp.core.search import search
+from cxp.core.memories import browse, change, forget, remember
+from cxp.core.memories.search import search
 from cxp.core.workspace import Caller, Workspace
 from cxp.model import Memory
 from cxp.search.table import Filter

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from cxp.catalog import context
-from cxp.core import intake
+from cxp.core.sessions import intake
 from cxp.model import Memory
 from cxp.pool.page import Page, derived_id
 from cxp.pool.render import render

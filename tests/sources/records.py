@@ -17,7 +17,7 @@ def claude(role, content, **fields):
         "type": role,
         "uuid": f"u{number}",
         "sessionId": "recorded-id",
-        "cwd": "/work/shop",
+        "cwd": "/srv/shop",
         "timestamp": f"2026-03-04T09:15:00.{number:06}Z",
         "message": {"role": role, "content": content},
         **fields,
@@ -38,7 +38,7 @@ def codex(envelope, **payload):
 
 
 def codex_meta(**payload):
-    return codex("session_meta", **{"id": "thread", "cwd": "/work/shop", **payload})
+    return codex("session_meta", **{"id": "thread", "cwd": "/srv/shop", **payload})
 
 
 def codex_says(role, *texts):

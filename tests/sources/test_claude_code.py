@@ -125,7 +125,7 @@ def test_the_title_is_this_sessions_own(read):
 
 def test_the_first_directory_names_the_project(read):
     found = read(claude("user", "More", cwd="/elsewhere"))
-    assert (found.id, found.project) == ("recorded-id", "/work/shop")
+    assert (found.id, found.project) == ("recorded-id", "/srv/shop")
 
 
 def test_a_subagent_is_not_discovered_and_has_no_user():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cxp.core import preview
+from cxp.core.sessions import preview
 from cxp.core.settings import Settings
 from cxp.pool.parse import parse
 from cxp.pool.render import render

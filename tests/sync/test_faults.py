@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from cxp.core import ledger
+from cxp.core.sessions import ledger
 from cxp.pool import disk
 from cxp.pool.parse import read_page
 from cxp.search import database

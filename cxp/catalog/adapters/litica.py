@@ -9,9 +9,10 @@ from msgspec import Meta
 from cxp.catalog import memory
 from cxp.catalog.arguments import Limit
 from cxp.catalog.tool import Reply, tool
-from cxp.core import documents as core
-from cxp.core import present, records, remember
-from cxp.core.search import search
+from cxp.core import present, records
+from cxp.core.memories import documents as core
+from cxp.core.memories import remember
+from cxp.core.memories.search import search
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, Memory
 

@@ -12,7 +12,7 @@ from cxp.catalog import context, memory
 from cxp.catalog.arguments import FullId, Importance, Limit
 from cxp.catalog.tool import Reply, Tool, tool
 from cxp.core import present
-from cxp.core.change import MAX_REASON
+from cxp.core.memories.change import MAX_REASON
 from cxp.core.records import Record
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, CxpError, NotFound, Refused

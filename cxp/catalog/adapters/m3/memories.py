@@ -11,7 +11,8 @@ from cxp.catalog.adapters.m3 import shapes
 from cxp.catalog.adapters.m3.shapes import SCOPES, m3_tool
 from cxp.catalog.adapters.m3.view import as_owner
 from cxp.catalog.arguments import FullId, Id, Limit
-from cxp.core import browse, present, usage
+from cxp.core import present
+from cxp.core.memories import browse, usage
 from cxp.core.records import Record
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, NotFound

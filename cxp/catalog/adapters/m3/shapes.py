@@ -9,8 +9,8 @@ import msgspec
 
 from cxp.catalog.adapters.m3.view import view
 from cxp.catalog.tool import COMMON, Reply, Tool, tool
+from cxp.core.memories.remember import MAX_ITEMS, MAX_NAME
 from cxp.core.records import Record
-from cxp.core.remember import MAX_ITEMS, MAX_NAME
 from cxp.core.workspace import Workspace
 from cxp.model import BadInput, CxpError
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cxp.core import browse
+from cxp.core.memories import browse
 from cxp.core.workspace import Workspace
 from cxp.pool import disk
 from cxp.search.table import Pool

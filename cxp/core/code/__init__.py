@@ -1,0 +1,1 @@
+"""Memories and the code that they are about."""

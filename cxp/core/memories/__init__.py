@@ -1,0 +1,1 @@
+"""The life of a memory: write, find, change, review and forget."""

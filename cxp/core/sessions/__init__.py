@@ -1,0 +1,1 @@
+"""From transcripts to a published pool, and the archive of conversations."""
