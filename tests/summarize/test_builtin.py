@@ -65,6 +65,14 @@ def test_a_repair_yields_its_diagnosis_with_error_files_and_turns():
     assert found.turns == (2, 5)
 
 
+def test_a_short_fix_is_kept_without_its_test_tally():
+    said = "Root cause: `slugify()` drops accents before it lowercases, so two titles share a URL."
+    [found] = insights(
+        user("Why do two posts collide?"), agent(f"{said} make_url now folds and the tests pass.")
+    )
+    assert found.content == f"{said} make_url now folds."
+
+
 def test_a_pasted_error_goes_with_its_explanation():
     pasted = "I got this error:\nsqlite3.OperationalError: database is locked"
     reply = "The importer keeps a write transaction open while it downloads, so other writers fail."

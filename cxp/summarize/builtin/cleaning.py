@@ -128,4 +128,5 @@ def _before_the_talk(text: str) -> Sentence | None:
     if not joints:
         return None
     head = language.sentence(text[: joints[-1].start()].rstrip(",") + ".")
-    return head if len(head.terms) >= 3 and not (head.cues & _TALK or _is_filler(head)) else None
+    enough = len(head.terms) >= 3 or (Cue.CHANGED in head.cues and language.names_code(head.text))
+    return head if enough and not (head.cues & _TALK or _is_filler(head)) else None
