@@ -60,6 +60,8 @@ def build(workspace: Callable[[Context], Workspace], sets: Sequence[str] = ("def
         "cxp",
         version=__version__,
         instructions=instructions,
+        # Without this, the SDK lists all the tools for each call over HTTP.
+        get_tool_input_schema=lambda name: tools[name].schema if name in tools else None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
