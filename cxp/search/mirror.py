@@ -211,6 +211,9 @@ class Mirror(ABC):
         """Leave no trace of deleted rows in either store's files."""
         self.text(patience=60, rebuild=True)
         self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        for other in self.folder.parent.glob(f"{self.folder.name.partition('-')[0]}-*"):
+            if other != self.folder:  # the index of another version of cxp
+                shutil.rmtree(other, ignore_errors=True)
 
     def best(
         self, top: Callable[[int], dict[int, float]], allowed: "Where", count: int

@@ -39,7 +39,6 @@ class Filter(Struct, frozen=True, kw_only=True):
     user: str | None = None
     conversation: str | None = None
     origin: Literal["session", "written", "document"] | None = None
-    digest: bytes | None = None
     since: datetime | None = None
     until: datetime | None = None
     as_of: datetime | None = None  # what held then, in the words it had then
@@ -199,7 +198,6 @@ class MemoryTable(Mirror):
             "user = ?": wanted.user,
             "conversation = ?": wanted.conversation,
             "origin = ?": wanted.origin,
-            "digest = ?": wanted.digest,
             "begins >= ?": _seconds(wanted.since),
             "begins < ?": _seconds(wanted.until),
         }

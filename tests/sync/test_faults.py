@@ -2,19 +2,22 @@
 
 import errno
 import itertools
+import json
 import os
 import random
 import shutil
 import subprocess
 import sys
 import time
+import tracemalloc
 
 import pytest
 
 from cxp.core.sessions import ledger
 from cxp.pool import disk
 from cxp.pool.parse import read_page
-from cxp.search import database
+from cxp.search import database, index
+from cxp.summarize import builtin
 from tests.support import CXP, ROUNDING, TIMEOUT, diagnosis, grow, snapshot, transcript
 
 KILLS = int(os.environ.get("KILLS", "5"))  # the long run: KILLS=200 pytest -k killed
@@ -115,6 +118,32 @@ def test_a_damaged_index_or_sync_state_is_rebuilt(cxp, home, damage, pattern):
     cxp.run("sync")
     assert len(cxp.memories()) == 2
     assert before.items() < snapshot(cxp.pool).items()
+
+
+def test_a_new_index_version_rebuilds_from_markdown_and_forget_clears_the_old(cxp, monkeypatch):
+    transcript(cxp.folder, ROUNDING)
+    cxp.run("sync")
+    secret = cxp.remember("Drain the zeppelin queue.")
+    before = snapshot(cxp.pool), cxp.memories()
+    monkeypatch.setattr(index, "VERSION", index.VERSION + 1)
+    monkeypatch.setattr(builtin, "summarize", None)
+    index.open_index.cache_clear()
+    assert (snapshot(cxp.pool), cxp.memories()) == before
+    cxp.run("forget", secret["id"])
+    assert "zeppelin" not in repr(snapshot(cxp.workspace().home.cache))
+
+
+def test_a_large_transcript_is_streamed(cxp):
+    path = transcript(cxp.folder, ROUNDING)
+    result = {"type": "tool_result", "tool_use_id": "x", "content": "output " * 150_000}
+    with path.open("a") as file:
+        file.write((json.dumps({"type": "user", "message": {"content": [result]}}) + "\n") * 60)
+    tracemalloc.start()
+    try:
+        assert cxp.json("sync")["added"] == 1
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
+    finally:
+        tracemalloc.stop()
 
 
 def test_the_cache_can_be_deleted_under_a_running_process(cxp):

@@ -10,6 +10,8 @@ from tests.server.test_processes import HELLO
 from tests.summarize.model_mocks import FakeProgram, eventually, insight, model_server, reply
 from tests.support import CXP, ROUNDING, TIMEOUT, diagnosis, grow, snapshot, transcript
 
+ROUNDS = int(os.environ.get("ROUNDS", "1"))  # the long run: ROUNDS=25 pytest -k outlives
+
 
 @pytest.fixture
 def mock(cxp):
@@ -123,8 +125,9 @@ def is_alive(pid):
     return state.strip()[:1] not in (b"", b"Z")
 
 
+@pytest.mark.parametrize("again", range(ROUNDS))
 @pytest.mark.parametrize("stop", [lambda server: server.stdin.close(), subprocess.Popen.kill])
-def test_no_child_outlives_a_server_that_ends_in_mid_summary(cxp, claude, stop):
+def test_no_child_outlives_a_server_that_ends_in_mid_summary(cxp, claude, stop, again):
     cxp.run("config", "set", "summarizer.backend", "claude")
     claude.plan(hang=True)
     transcript(cxp.folder, ROUNDING)
