@@ -96,7 +96,19 @@ def _load(name: str, place: str, section: str | None) -> Any:
         holder.add_typer(target, name=name, rich_help_panel=section)
     else:
         holder.command(name, cls=QuickCommand, rich_help_panel=section)(target)
-    return typer.main.get_group(holder).commands[name]
+    return _with_plain_help(typer.main.get_group(holder).commands[name])
+
+
+def _with_plain_help(command: Any) -> Any:
+    """Typer would show `<bool>` after a flag, as if it took a value, and `<list[str]>`."""
+    for param in command.params:
+        if param.param_type_name == "option" and param.metavar is None:
+            kind = getattr(param, "type_descriptor", None)
+            if kind and not kind.is_choice:
+                param.metavar = "" if param.is_flag else param.opts[0].lstrip("-").upper()
+    for each in getattr(command, "commands", {}).values():
+        _with_plain_help(each)
+    return command
 
 
 app = typer.Typer(
