@@ -137,6 +137,15 @@ def test_what_was_synced_privately_waits_for_a_sync_that_publishes(cxp):
     assert len(cxp.json("sync")["published"]) == 1
 
 
+def test_a_handoff_neither_publishes_nor_holds_back_what_it_read(cxp):
+    cxp.remember("Ship on Tuesdays.")
+    transcript(cxp.folder, ROUNDING)
+    cxp.run("handoff")
+    assert cxp.pages() == []
+    cxp.tool("fetch_project_context")
+    assert len(cxp.pages()) == 1
+
+
 def test_a_dry_run_names_what_it_would_publish_and_restore(cxp):
     synced(cxp)
     shutil.rmtree(cxp.pool)

@@ -65,6 +65,7 @@ def capture(
         paths=paths,
         summarizer="builtin",
         private=private,
+        hold=False,  # the user did not ask for privacy; this caller only must not publish
         unattended=True,
         ended=ended,
         embed=False,

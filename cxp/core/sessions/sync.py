@@ -32,6 +32,7 @@ class Request(Struct, frozen=True, kw_only=True):
     since: datetime | None = None
     summarizer: str | None = None
     private: bool = False
+    hold: bool = True  # with `private`: keep the drafts from later unattended syncs as well
     redo: bool = False
     restore: bool = False
     dry_run: bool = False
@@ -176,7 +177,7 @@ def _publish(ws: Workspace, request: Request, report: Report) -> None:
     copies.restore(ws, report.restored)
     if allowed:
         report.published = publish.publish(ws, request.ended if request.unattended else None)
-    elif request.private:
+    elif request.private and request.hold:
         publish.hold(ws)
     report.private = len(publish.publishable(ws))
 
