@@ -1,8 +1,6 @@
 """Work out the changes to agents' files, and make them after a backup."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -60,7 +58,7 @@ def apply(change: Change, home: Home) -> Change:
             _delete(path, backups)
         else:
             _make_folders(path, backups)
-            _write(path.resolve(), new if original is None else original)
+            disk.write(path.resolve(), new if original is None else original, mode=0o600)
         return replace(change, backup=backup)
     except (OSError, ValueError, RecursionError) as error:
         return replace(change, problem=reason(error))
@@ -138,21 +136,3 @@ def _delete(path: Path, backups: Path) -> None:
         for folder in path.parents:
             if str(folder) in made:
                 folder.rmdir()
-
-
-def _write(path: Path, text: str) -> None:
-    """In one step, and never more widely readable than the file was."""
-    data = text.encode()
-    handle, name = tempfile.mkstemp(prefix=disk.TEMPORARY, dir=path.parent)
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(handle)
-        if path.exists():
-            shutil.copymode(path, name)
-            with suppress(OSError, AttributeError):  # Windows has no owners of this kind
-                os.chown(name, path.stat().st_uid, path.stat().st_gid)
-        disk.move(Path(name), path)
-    finally:
-        Path(name).unlink(missing_ok=True)

@@ -169,6 +169,6 @@ def _attended() -> bool:
 
 def _embed(ws: Workspace) -> None:
     pools = ws.pools(everywhere=True)
-    pulled = [pool for pool in pools if pool.name.startswith("team:")]
+    pulled = [pool for pool in pools if pool.is_team]
     if reason := vectors.embed_missing(ws, pulled, output.note):
         output.warn(reason)

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from cxp.model import CxpError
@@ -58,17 +59,24 @@ def inside(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def write(path: Path, data: bytes | str) -> None:
-    """Replace the file in one step. It is on disk when this returns."""
+def write(path: Path, data: bytes | str, mode: int = 0o666) -> None:
+    """Replace the file in one step, keeping who may read it. It is on disk when this returns.
+
+    `mode` is for a new file.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(TEMPORARY + os.urandom(6).hex())
     try:
-        with temporary.open("xb") as file:
+        old = path.stat() if path.exists() else None
+        opener = partial(os.open, mode=0o600 if old else mode)
+        with open(temporary, "xb", opener=opener) as file:
             file.write(data.encode() if isinstance(data, str) else data)
             file.flush()
             os.fsync(file.fileno())
-        with suppress(FileNotFoundError):
-            temporary.chmod(path.stat().st_mode & 0o777)
+        if old:
+            temporary.chmod(old.st_mode & 0o777)
+            with suppress(OSError, AttributeError):  # Windows has no owners of this kind
+                os.chown(temporary, old.st_uid, old.st_gid)
         move(temporary, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error

@@ -31,6 +31,10 @@ class Pool(Struct, frozen=True):
     name: str  # project, private, pending, user, original, agent:X, namespace:X or team:X
     project: str | None = None
 
+    @property
+    def is_team(self) -> bool:
+        return self.name.startswith("team:")
+
 
 class Filter(Struct, frozen=True, kw_only=True):
     types: Sequence[str] = ()
@@ -186,7 +190,7 @@ class MemoryTable(Mirror):
                 clauses.append(f"EXISTS ({closed})")
             elif not wanted.superseded:
                 clauses.append(f"NOT EXISTS ({closed})")
-        teams = [self.pool(pool.path) for pool in pools if pool.name.startswith("team:")]
+        teams = [self.pool(pool.path) for pool in pools if pool.is_team]
         if teams and not wanted.every_copy:
             clauses.append(_leading_copy(seen, numbers(teams)))
         if wanted.types:

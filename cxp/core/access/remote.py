@@ -152,7 +152,7 @@ class RemoteWorkspace(Workspace):
         drafts = (project.host.drafts for project in self._granted if isinstance(project, Held))
         if pool.name == "original" or pool.path in drafts:
             raise Refused("that memory is unpublished, so only the host may change it")
-        if pool.name.startswith("team:"):  # another tenant's clone may read the same pool
+        if pool.is_team:  # another tenant's clone may read the same pool
             raise Refused("only the host may change a team's memory; flag it instead")
 
     def may_read(self, path: Path) -> bool:

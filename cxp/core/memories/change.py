@@ -35,7 +35,7 @@ def update(ws: Workspace, text: str, dry_run: bool = False, **given: Any) -> Mem
     if not given:
         raise BadInput("nothing to change; give a new content, title, type or importance")
     ws, pool, old = locate(ws, text)
-    if _needs_review(ws, pool) or _is_team(pool):
+    if _needs_review(ws, pool) or pool.is_team:
         return supersede(ws, old.id, dry_run, **{"content": old.content, **given}).memory
     given = _with_title(old, given)
     new = remember.cleaned(ws, replace(old, **given), dry_run)
@@ -135,7 +135,7 @@ def flag(ws: Workspace, text: str, reason: str) -> Memory:
 
 def rewrite(ws: Workspace, pool: Pool, memory: Memory, change: Callable[[Memory], Memory]) -> None:
     """Change the memory in its file. `change` gets it as stored, without what was derived."""
-    if _is_team(pool):
+    if pool.is_team:  # the next pull would overwrite an edit there
         raise Refused(f"{memory.id} is only in {pool.name}; supersede it with new content")
     name = memory.source or ""
     with disk.locked(ws.home.write_lock):
@@ -172,11 +172,6 @@ def _with_title(old: Memory, given: dict[str, Any]) -> dict[str, Any]:
     content = given.get("content", old.content)
     outdated = repeats(old.title, old.content) and not repeats(old.title, content)
     return {"title": "", **given} if outdated else given
-
-
-def _is_team(pool: Pool) -> bool:
-    """The next pull would overwrite an edit there."""
-    return pool.name.startswith("team:")
 
 
 def _needs_review(ws: Workspace, pool: Pool) -> bool:

@@ -129,7 +129,7 @@ def _remains(target: _Target) -> Iterator[str]:
     if pool.name == "project" and git.ask(ws.project.root, "log", "--all", "-1", "--", str(path)):
         yield f"git history still holds it, in {memory.source}"
     for holder, _ in target.holders:
-        if holder.name.startswith("team:"):
+        if holder.is_team:
             yield f"the team {holder.name[5:]} holds it until `cxp team push`, then in git history"
     if pool.project and memory.session and memory.agent:
         if archive.path_of(ws.project.archive, memory.agent, memory.session).exists():

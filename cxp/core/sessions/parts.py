@@ -9,8 +9,8 @@ from msgspec import Struct
 from cxp.core.projects import Project
 from cxp.model import Session
 from cxp.pool import disk
-from cxp.pool.page import BrokenPage, Page, derived_id
-from cxp.pool.parse import is_page, read_page
+from cxp.pool.page import Page, derived_id
+from cxp.pool.parse import is_page, try_page
 
 _ENDING = re.compile(r"-([0-9a-f]{8})(?:-p\w+)?\.md$")
 _LONG_DRAFT = 500  # turns; past this, growth starts a new page, so that its cost stays small
@@ -55,11 +55,8 @@ class Parts:
         found: dict[str, Part] = {}
         places = self._names.get(session_id(session)[:8], ())
         for folder, name in sorted(places, key=lambda p: (self._folders.index(p[0]), p[1])):
-            try:
-                page = read_page(folder, name)
-            except BrokenPage:
-                continue
-            if page.session == session.id and page.id not in found:
+            page = try_page(folder, name)
+            if page and page.session == session.id and page.id not in found:
                 found[page.id] = Part(folder, name, page, self._is_sealed(folder, page))
         return sorted(found.values(), key=lambda part: part.page.turns or (0, 0))
 

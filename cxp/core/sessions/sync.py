@@ -25,6 +25,8 @@ from cxp.sources import Transcript
 # With a total of 0, the stage is a message for the user.
 Listener = Callable[[str, int, int], None]
 
+_PATIENCE = 3600  # seconds to wait for another sync of this project
+
 
 class Request(Struct, frozen=True, kw_only=True):
     paths: Sequence[Path] = ()
@@ -42,7 +44,6 @@ class Request(Struct, frozen=True, kw_only=True):
     ended: Collection[str] = ()
     embed: bool = True
     parallel: bool = False  # may start processes, which import the main module again
-    patience: float = 3600  # seconds to wait for another sync of this project
 
 
 class Report(Tally):
@@ -73,7 +74,7 @@ def _sync(ws: Workspace, request: Request, summarizer: Summarizer, listen: Liste
     if ws.settings.excluded:
         report.notes.append("this project is excluded, so no transcript was read")
         return report
-    with disk.locked(ws.project.store / "sync.lock", request.patience):
+    with disk.locked(ws.project.store / "sync.lock", _PATIENCE):
         ws.here = projects.refreshed(ws.project)
         if not request.dry_run:
             copies.settle(ws)

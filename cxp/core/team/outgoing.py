@@ -10,7 +10,7 @@ from cxp.core.projects import Project
 from cxp.model import Problem
 from cxp.pool import disk
 from cxp.pool.page import BrokenPage, Page, page_name, tombstone_name
-from cxp.pool.parse import is_page, parse, read_page
+from cxp.pool.parse import is_page, parse, read_page, try_page
 from cxp.pool.render import render
 from cxp.redact import redact
 
@@ -64,9 +64,6 @@ def _redacted(page: Page, clean: Callable[[str], str]) -> Page:
 
 def _private_tombstones(project: Project) -> Iterator[Page]:
     for name in filter(is_page, dict(disk.walk(project.drafts / "forgotten"))):
-        try:
-            page = read_page(project.drafts / "forgotten", name)
-        except BrokenPage:
-            continue
-        if page.forgotten:
+        page = try_page(project.drafts / "forgotten", name)
+        if page and page.forgotten:
             yield page
